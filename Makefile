@@ -1,0 +1,39 @@
+# Every target installs what it needs into .venv, pinned by constraints.txt.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint docs examples bench coverage-study check-wheel
+
+demo: .venv/has-base
+	$(BIN)/errbar evaluate examples/digits.csv --truth digit --proba 'p_*' -o report.html
+
+test: .venv/has-test,dask,spark
+	$(BIN)/pytest -n 2 -q $(ARGS)
+
+lint: .venv/has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: .venv/has-lint
+	$(BIN)/python scripts/generate.py
+
+examples: .venv/has-base
+	$(BIN)/python examples/make.py
+
+bench: .venv/has-bench
+	$(BIN)/python -m benchmarks $(ARGS)
+
+coverage-study: .venv/has-base
+	$(BIN)/python -m studies.coverage $(ARGS)
+
+check-wheel: .venv/has-lint
+	bash scripts/check_wheel.sh
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/has-%: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.$(if $(filter base,$*),,[$*])'
+	touch '$@'

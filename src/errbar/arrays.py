@@ -1,0 +1,53 @@
+"""Array types, and the few array idioms that every layer uses."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Label: TypeAlias = bool | int | float | str
+
+
+def sum_by(codes: Array, values: Array, size: int) -> Array:
+    """The sum of `values` for each code below `size`."""
+    return np.bincount(codes, values, size).astype(np.float64, copy=False)
+
+
+def dot(left: Array, right: Array) -> float:
+    """An inner product that avoids BLAS, whose result changes with its thread count."""
+    return float(np.einsum("i,i", left, right))
+
+
+def code_type(size: int) -> type[np.integer[Any]]:
+    """The narrowest integer type that holds the codes below `size`."""
+    return np.uint8 if size <= 1 << 8 else np.uint16 if size <= 1 << 16 else np.int64
+
+
+def runs(codes: Array, size: int) -> tuple[Array, Array]:
+    """A stable order that brings equal codes together, and each code's bounds within it."""
+    order = np.argsort(codes.astype(code_type(size), copy=False), kind="stable")
+    return order, np.concatenate(([0], np.bincount(codes, minlength=size).cumsum()))
+
+
+def cross(columns: Sequence[Array], sizes: Sequence[int]) -> tuple[Array, Array]:
+    """Number the distinct rows of several code columns, in lexicographic order.
+
+    Returns each row's number, and for each number one row that has it.
+    """
+    key, span = np.asarray(columns[0], np.int64), int(sizes[0])
+    for column, size in zip(columns[1:], sizes[1:], strict=True):
+        if span * int(size) >= 1 << 62:
+            key, examples = cross([key], [span])
+            span = len(examples)
+        key, span = key * size + column, span * int(size)
+    if span > 4 * len(key) + 1024:
+        distinct, numbers = np.unique(key, return_inverse=True)
+        examples = np.empty(len(distinct), np.int64)
+        examples[numbers] = np.arange(len(key))
+        return numbers, examples
+    examples = np.full(span, -1)
+    examples[key] = np.arange(len(key))
+    present = examples >= 0
+    return key if present.all() else (present.cumsum() - 1)[key], examples[present]

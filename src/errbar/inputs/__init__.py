@@ -1,0 +1,1 @@
+"""The one gate: widen and check values, bind classes, encode slices."""

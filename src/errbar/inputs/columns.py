@@ -1,0 +1,149 @@
+"""Other libraries' columns, brought to NumPy without importing those libraries."""
+
+import math
+from collections.abc import Callable
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from errbar.arrays import Array
+from errbar.errors import InputError, quote
+
+_EXACT_INTEGERS = 1 << 53
+
+
+def library(value: object) -> str:
+    """The top-level package that defines this value's type."""
+    return type(value).__module__.partition(".")[0]
+
+
+def adapt(values: Any, what: str) -> Any:
+    """Any array-like as a NumPy array or, if it holds text or nulls, a pandas or Polars series."""
+    owner = library(values)
+    if owner == "pandas":
+        if isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf":
+            return values.to_numpy()
+        if not hasattr(values, "iloc") or values.dtype == object:
+            return _from_objects(values.tolist(), what)
+        return values
+    if owner in ("polars", "pyarrow"):
+        return _from_polars(values, what)
+    if isinstance(values, np.ma.MaskedArray):
+        values = np.where(np.ma.getmaskarray(values), np.array(None), values.data)
+    elif isinstance(values, list | tuple | range):
+        values = _from_objects(values, what)
+    elif not isinstance(values, np.ndarray):
+        values = _from_tensor(values, what)
+    values = np.asarray(values)
+    if values.ndim not in (1, 2):
+        raise InputError(
+            f"{what} has shape {values.shape}; pass one value a row, or one column a class"
+        )
+    return values[:, 0] if values.shape[1:] == (1,) else values
+
+
+def _from_polars(values: Any, what: str) -> Any:
+    import polars as pl
+
+    series = values if isinstance(values, pl.Series) else pl.Series(values)
+    if isinstance(series.dtype, pl.List | pl.Array):
+        lengths = series.list.len() if isinstance(series.dtype, pl.List) else series.arr.len()
+        if lengths.n_unique() != 1 or not lengths[0]:
+            return _from_objects(series.to_list(), what)
+        return adapt(series.explode().to_numpy().reshape(len(series), -1), what)
+    plain = series.dtype.is_integer() or series.dtype == pl.Boolean
+    return (
+        series.to_numpy()
+        if series.dtype.is_float() or (plain and not series.has_nulls())
+        else series
+    )
+
+
+def _from_objects(items: Any, what: str) -> Array:
+    """A list as an array, without NumPy's habit of turning every item to text if one is."""
+    kinds = set(map(type, items))
+    if any(hasattr(kind, "__len__") and not issubclass(kind, str | bytes) for kind in kinds):
+        width = max(len(item) for item in items if hasattr(item, "__len__"))
+        rows: list[Any] = [[None] * width if is_missing(item) else item for item in items]
+        for row, item in enumerate(rows):
+            if isinstance(item, set | frozenset | dict | str) or np.shape(item) != (width,):
+                raise InputError(
+                    f"{what} holds {item!r:.60} at row {row}, where {width} values are expected; "
+                    "multilabel input is not supported"
+                )
+        array = np.array(rows)
+        array = array if array.dtype.kind in "biuf" else np.array(rows, object)
+        return array[:, 0] if width == 1 else array
+    if all(issubclass(kind, int | float | np.number | np.bool_) for kind in kinds):
+        return np.array(items)
+    return np.fromiter(items, object, len(items))
+
+
+def _from_tensor(values: Any, what: str) -> Array:
+    if hasattr(values, "detach"):
+        values = values.detach().cpu()
+    if "float" in (name := str(getattr(values, "dtype", ""))) and ("bfloat" in name or "8" in name):
+        # NumPy has no such types; float32 holds each of their values exactly.
+        values = values.float() if hasattr(values, "float") else values.astype("float32")
+    if hasattr(values, "__array__"):
+        return np.asarray(values)
+    if hasattr(values, "__dlpack__"):
+        return np.from_dlpack(values)
+    if hasattr(values, "__buffer__") or hasattr(values, "typecode"):
+        return np.asarray(values)
+    remedy = "call .toarray() first" if hasattr(values, "toarray") else "pass an array or a list"
+    raise InputError(f"{what} is a {type(values).__name__}, not a column of values; {remedy}")
+
+
+def is_missing(value: object) -> bool:
+    """Whether a Python value is None, NaN or one of pandas' nulls."""
+    if isinstance(value, float | np.floating):
+        return math.isnan(value)
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
+
+
+def rows_of(column: Any, start: int, stop: int) -> Any:
+    """A run of an adapted column's rows."""
+    return getattr(column, "iloc", column)[start:stop]
+
+
+def to_numbers(column: Any, what: str, locate: Callable[[int], str]) -> Array:
+    """An adapted column as contiguous float64, with NaN for null. A float32 matrix stays so."""
+    if not isinstance(column, np.ndarray):
+        if library(column) == "pandas" and column.dtype.kind in "biuf":
+            column = column.to_numpy(np.float64, na_value=np.nan)
+        else:
+            column = column.to_numpy()
+    if column.dtype.kind not in "biuf":
+        column = _numbers_from_objects(column, what, locate)
+    elif column.dtype.kind in "iu" and not _surely_exact(column):
+        column = _numbers_from_objects(column.astype(object), what, locate)
+    if column.ndim == 2:
+        return column if column.dtype == np.float32 else column.astype(np.float64, copy=False)
+    return np.require(column, np.float64, ("C", "A"))
+
+
+def _surely_exact(integers: Array) -> bool:
+    return max(int(integers.max(initial=0)), -int(integers.min(initial=0))) <= _EXACT_INTEGERS
+
+
+def _numbers_from_objects(column: Array, what: str, locate: Callable[[int], str]) -> Array:
+    out = np.empty(column.shape)
+    for index, value in np.ndenumerate(column):
+        if is_missing(value):
+            out[index] = np.nan
+        elif isinstance(value, int) and (abs(value) >= 1 << 1023 or int(float(value)) != value):
+            raise InputError(
+                f"{what} holds {value} at {locate(index[0])}, which float64 cannot hold exactly; "
+                "subtract an offset, or convert to floats yourself"
+            )
+        elif isinstance(value, Real | Decimal | np.bool_) and not isinstance(value, np.timedelta64):
+            out[index] = float(value)
+        else:
+            raise InputError(
+                f"{what} holds {quote(value)} at {locate(index[0])}, which is "
+                f"{'text, ' * isinstance(value, str)}not a number; convert the column to numbers"
+            )
+    return out

@@ -1,0 +1,172 @@
+"""The gate for classification and regression: every batch passes through it, once."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Protocol
+
+import numpy as np
+
+from errbar.arrays import Array
+from errbar.errors import InputError, UnsettledError, quote
+from errbar.inputs.classes import check_label_types, check_seen, encode_classes, label_types
+from errbar.inputs.meaning import DEFAULT_THRESHOLD, Meaning
+from errbar.inputs.predictions import check_prediction, check_probabilities, require_finite
+from errbar.inputs.request import Field, Model, Request
+from errbar.inputs.rows import Prediction, Rows
+from errbar.inputs.source import Batch, Column, Reading
+from errbar.inputs.table import Table, describe, key_columns
+from errbar.notes import Note
+
+_NOTHING = np.empty(0)
+
+
+class Gate(Protocol):
+    """Turns a source's batches into checked rows."""
+
+    @property
+    def wanted(self) -> list[Column]:
+        """The columns to read."""
+
+    def admit(self, batch: Batch, *, scan: bool = True) -> Rows:
+        """Check a batch. Without `scan`, the gate may leave floats for a kernel to check."""
+
+    def notes(self, tallies: Counter[str]) -> Iterator[Note]:
+        """What to say of the tallies that only this gate keeps."""
+
+
+class RowGate:
+    """The gate for tasks whose unit is the row."""
+
+    def __init__(self, request: Request, meaning: Meaning, from_file: bool) -> None:
+        self._request, self._meaning, self._from_file = request, meaning, from_file
+        self._labelled = meaning.task == "classification"
+        pred: Reading = "label" if self._labelled else "number"
+        fields = [(request.truth, pred if meaning.truth_width == 1 else "number")]
+        for model in request.models:
+            fields += [(model.pred, pred), (model.numbers, "number")]
+        keys = key_columns(request)
+        self._required = [Column(key, how) for field, how in fields if field for key in field.keys]
+        self._required += keys[len(request.slice_columns) :]
+        self._required += [Column(request.weight, "number")] if request.weight else []
+        ids = [Column(request.id, "text")] if request.id else []
+        self.wanted = list(dict.fromkeys(self._required + keys + ids))
+
+    def admit(self, batch: Batch, *, scan: bool = True) -> Rows:
+        """Check a batch. Without `scan`, one-column floats are left for a kernel to check."""
+        request = self._request
+        table = Table(batch, request, self._from_file)
+        scan = scan or not self._can_defer(table)
+        if scan:
+            table.clear_missing(self._required)
+        rows = Rows(table.size, _NOTHING, [], table.locate, checked=scan, tallies=table.tallies)
+        if not table.size:
+            return rows
+        rows.weight, rows.frequency = table.weight, request.frequency
+        rows.cells, rows.cell = table.cells()
+        rows.ids = table.labels[Column(request.id, "text")] if request.id else None
+        rows.truth_what = describe(request.truth) if request.truth else ""
+        if self._labelled:
+            self._admit_classes(table, rows)
+        else:
+            self._admit_values(table, rows)
+        for prediction in rows.predictions:
+            if scan and len(prediction.values):
+                check_prediction(prediction, rows.locate, rows.tallies)
+        return rows
+
+    def notes(self, tallies: Counter[str]) -> Iterator[Note]:
+        """Warn of predicted labels that never once matched a label in the truth."""
+        for index, model in enumerate(self._request.models):
+            if tallies[f"apart:{index}"] and not tallies[f"overlap:{index}"]:
+                message = f"no label of {quote(model.name)} is in the truth; check their spelling"
+                yield Note("no_shared_labels", "warning", message)
+
+    def _can_defer(self, table: Table) -> bool:
+        """Whether nothing is left to check but columns that a fused kernel reads anyway."""
+        weight = table.weight
+        return (
+            self._meaning.truth_width == 1
+            and all(values.ndim == 1 for values in table.numbers.values())
+            and all(None not in labels.values for labels in table.labels.values())
+            and (weight is None or bool(weight.min() > 0 and weight.max() < np.inf))
+        )
+
+    def _admit_values(self, table: Table, rows: Rows) -> None:
+        if self._request.truth:
+            rows.truth = table.vector(self._request.truth, "truth")
+            if rows.checked:
+                require_finite(rows.truth, rows.truth_what, rows.locate)
+        rows.predictions = [
+            Prediction("pred", describe(model.pred), table.vector(model.pred, "pred"))
+            for model in self._request.models
+            if model.pred
+        ]
+
+    def _admit_classes(self, table: Table, rows: Rows) -> None:
+        request, meaning = self._request, self._meaning
+        fields = {f"pred{k}": model.pred for k, model in enumerate(request.models) if model.pred}
+        if request.truth and meaning.truth_width == 1:
+            fields = {"truth": request.truth, **fields}
+        columns = {}
+        for word, field in fields.items():
+            if len(field.keys) > 1:
+                raise InputError(
+                    "`pred` takes one column of labels; multilabel input is not supported, and "
+                    "per-class numbers go in `proba`, `logits` or `score`"
+                )
+            columns[describe(field)] = labels = table.labels[Column(field.keys[0], "label")]
+            rows.tallies.update(label_types(word, labels))
+            if word != "truth" and rows.truth_what in columns:
+                apart = set(labels.values).isdisjoint(columns[rows.truth_what].values)
+                rows.tallies[f"{'apart' if apart else 'overlap'}:{word.removeprefix('pred')}"] = 1
+        codes, rows.labels = encode_classes(columns, meaning, self._from_file, rows.locate)
+        if not self._from_file:  # In a file, one column may hold both kinds in different batches.
+            check_label_types(rows.tallies, len(request.models))
+        check_seen(rows.labels, meaning, request.models[0].kind)
+        if meaning.classes:
+            rows.class_count, rows.positive = len(meaning.classes), meaning.final_classes(())[1]
+        else:
+            rows.class_count, rows.positive = (
+                (2, 1) if meaning.one_column else (len(rows.labels), None)
+            )
+        if request.truth and meaning.truth_width == 1:
+            rows.truth = codes[rows.truth_what]
+        elif request.truth:
+            self._admit_distribution(table, request.truth, rows)
+        for index, model in enumerate(request.models):
+            prediction = self._prediction(table, model, index)
+            prediction.labels = codes[describe(model.pred)] if model.pred else None
+            rows.predictions.append(prediction)
+
+    def _admit_distribution(self, table: Table, field: Field, rows: Rows) -> None:
+        values = _of_width(table.matrix(field), self._meaning.truth_width, rows.truth_what)
+        truth = Prediction("proba", rows.truth_what, values)
+        remedy = "; several `truth` columns are a distribution over classes, never multi-output"
+        check_probabilities(truth, rows.locate, rows.tallies, remedy)
+        if self._meaning.soft:
+            rows.distribution = truth.probabilities
+        elif ((values > 0) & (values < 1)).any():
+            raise UnsettledError(
+                f"{rows.truth_what} holds soft labels, but its first rows were one-hot; start "
+                "with a batch that holds a soft label"
+            )
+        else:
+            rows.truth = values.argmax(axis=1)
+
+    def _prediction(self, table: Table, model: Model, index: int) -> Prediction:
+        if model.numbers is None:
+            return Prediction("pred", "", _NOTHING)
+        what, bound = describe(model.numbers), self._meaning.columns[index]
+        values = _of_width(table.matrix(model.numbers), len(bound) or 1, what)
+        if bound and (classes := self._meaning.classes) and bound != classes:
+            values = values[:, [bound.index(label) for label in classes]]
+        threshold = self._request.threshold
+        threshold = DEFAULT_THRESHOLD[model.kind] if threshold is None else threshold
+        return Prediction(model.kind, what, values, threshold=threshold)
+
+
+def _of_width(values: Array, width: int, what: str) -> Array:
+    found = values.shape[1] if values.ndim == 2 else 1
+    if found != width:
+        raise InputError(f"{what} has {found} values a row here, but had {width} in earlier rows")
+    return values

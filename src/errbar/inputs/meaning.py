@@ -1,0 +1,175 @@
+"""What the input means: the task, the classes, and how columns bind to them."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from errbar.arrays import Label
+from errbar.errors import InputError, listing, quote, suggestion
+from errbar.inputs import binding
+from errbar.inputs.labels import as_text
+from errbar.inputs.request import Field, Request, Task
+from errbar.inputs.survey import Survey
+from errbar.notes import Note
+
+DEFAULT_THRESHOLD = {"proba": 0.5, "logits": 0.0, "score": 0.0}
+
+
+@dataclass(frozen=True, slots=True)
+class Meaning:
+    """Settled before the first batch and fixed from then on, so that batches agree.
+
+    `classes` is None while they are simply those seen. `columns` gives the class of each column
+    of each model's numbers, and is empty for a model with one column or none.
+    """
+
+    task: Task
+    guessed: bool = False
+    classes: tuple[Label, ...] | None = None
+    positive: Label | None = None
+    columns: tuple[tuple[Label, ...], ...] = ()
+    one_column: bool = False
+    positive_by_custom: bool = False
+    truth_width: int = 1
+    soft: bool = False
+    notes: tuple[Note, ...] = ()
+
+    def final_classes(self, seen: tuple[Label, ...]) -> tuple[tuple[Label, ...], int | None]:
+        """The classes in the order of their codes, and the positive one's code if there is one."""
+        classes = self.classes or seen
+        pair = binding.usual_pair(classes)
+        positive = pair[1] if self.positive is None and pair else self.positive
+        if positive is None or self.task != "classification":
+            return classes, None
+        if self.classes is None and self.one_column:
+            usual = binding.usual_pair((*seen, positive)) or ()
+            others = [label for label in (*seen, *usual) if label != positive]
+            return (others[0] if others else f"not {positive}", positive), 1
+        if positive not in classes:
+            if len(classes) > 1:
+                raise unknown_positive(positive, classes)
+            classes = (*classes, positive)
+        return classes, classes.index(positive)
+
+
+def unknown_positive(positive: Label, classes: Collection[Label]) -> InputError:
+    """The error for a positive class that is not a class."""
+    hint = suggestion(str(positive), map(str, classes))
+    return InputError(
+        f"`positive` is {quote(positive)}, but the classes are {listing(classes)}{hint}"
+    )
+
+
+def settle(request: Request, survey: Survey, task: Task | None) -> Meaning:
+    """The meaning of a request. `task` is the one that was given or that the metrics imply."""
+    only_pred = all(model.numbers is None for model in request.models)
+    says_classes = request.classes is not None or request.positive is not None
+    guessed = task is None and only_pred and not says_classes
+    task = task or (survey.task() if guessed else "classification")
+    if task == "classification":
+        return _bind(request, survey, Meaning(task, guessed, request.classes, request.positive))
+    for word in ("classes", "positive", "threshold"):
+        if getattr(request, word) is not None:
+            raise InputError(
+                f"`{word}` is for classification, but the task is {task}; leave it out"
+            )
+    return Meaning(task, guessed)
+
+
+def _bind(request: Request, survey: Survey, meaning: Meaning) -> Meaning:
+    classes = meaning.classes
+    if survey.truth_width > 1 and request.truth:
+        _check_width("truth", survey.truth_width, classes)
+        named = [request.truth, *(model.numbers for model in request.models)]
+        headers = next((f.headers for f in named if f and len(f.headers or ()) > 1), None)
+        classes = classes or (
+            binding.classes_of_distribution(headers)
+            if headers and len(headers) == survey.truth_width
+            else tuple(range(survey.truth_width))
+        )
+    columns: list[tuple[Label, ...]] = []
+    lone: list[tuple[str, Field]] = []
+    for model in request.models:
+        width = survey.width(model.numbers) if model.numbers else 0
+        bound: tuple[Label, ...] = ()
+        if model.numbers and width > 1:
+            _check_width(model.kind, width, classes)
+            bound = _bind_columns(model.numbers, width, model.kind, classes, request, survey)
+            classes = classes or bound
+        elif model.numbers:
+            lone.append((model.kind, model.numbers))
+        columns.append(bound)
+    if request.threshold is not None and not lone:
+        raise InputError("`threshold` needs one column of `proba`, `logits` or `score`")
+    meaning = replace(
+        meaning,
+        classes=classes,
+        columns=tuple(columns),
+        one_column=bool(lone),
+        truth_width=survey.truth_width,
+        soft=survey.soft,
+    )
+    if lone:
+        meaning = _bind_lone_columns(meaning, lone, classes or survey.labels)
+    if classes and meaning.positive is not None and meaning.positive not in classes:
+        raise unknown_positive(meaning.positive, classes)
+    return meaning
+
+
+def _check_width(word: str, width: int, classes: tuple[Label, ...] | None) -> None:
+    if classes and width != len(classes):
+        raise InputError(
+            f"`{word}` has {width} columns, but there are {len(classes)} classes "
+            f"({listing(classes)}); pass one column for each class"
+        )
+
+
+def _bind_columns(
+    field: Field,
+    width: int,
+    word: str,
+    known: tuple[Label, ...] | None,
+    request: Request,
+    survey: Survey,
+) -> tuple[Label, ...]:
+    headers = field.headers if field.headers and len(field.headers) == width else None
+    if request.classes:
+        return request.classes
+    if known:
+        by_name = binding.classes_by_name(headers, known) if headers else None
+        if by_name or survey.truth_width > 1:
+            return by_name or known
+        return binding.classes_of_columns(None, width, known, word)
+    if request.truth is None:
+        return tuple(range(width))
+    return binding.classes_of_columns(headers, width, survey.labels, word)
+
+
+def _bind_lone_columns(
+    meaning: Meaning, lone: list[tuple[str, Field]], labels: tuple[Label, ...]
+) -> Meaning:
+    if meaning.classes and len(meaning.classes) != 2:
+        raise binding.too_many_for_one_column(meaning.classes, lone[0][0])
+    headers = [(word, field.headers[0] if field.headers else None) for word, field in lone]
+    if meaning.positive is None:
+        found = {binding.positive_of_column(header, labels, word) for word, header in headers}
+        if len(found) > 1:
+            raise InputError(
+                f"the columns' names suggest different classes ({listing(found)}); if they are one "
+                "model's, list them together, and if not pass `positive`"
+            )
+        by_custom = not any(
+            header and binding.class_named_by(header, labels) for _, header in headers
+        )
+        return replace(meaning, positive=found.pop(), positive_by_custom=by_custom)
+    notes = tuple(
+        Note(
+            "positive_contradicts_name",
+            "warning",
+            f"column {quote(header)} is named after class {quote(named[0])}, but is read as "
+            f"speaking for the `positive` class, {quote(as_text(meaning.positive))}",
+        )
+        for _, header in headers
+        if header and (named := binding.class_named_by(header, labels))
+        if named[1] and named[0] != meaning.positive
+    )
+    return replace(meaning, notes=notes)

@@ -1,0 +1,124 @@
+"""A batch's columns decoded and cleared of missing values: the part of the gate all tasks share."""
+
+from collections import Counter
+from collections.abc import Callable, Collection
+from typing import Any
+
+import numpy as np
+
+from errbar.arrays import Array
+from errbar.errors import InputError, listing, quote
+from errbar.inputs.cells import ONE_CELL, Cells, cut
+from errbar.inputs.columns import adapt, to_numbers
+from errbar.inputs.labels import Labels, as_label, parse_id, parse_label
+from errbar.inputs.request import Field, Request
+from errbar.inputs.rows import require
+from errbar.inputs.source import Batch, Column
+
+
+def key_columns(request: Request) -> list[Column]:
+    """The columns whose values make the cells: slices, then the cluster, then the group."""
+    cuts = dict(request.cut)
+    slices = [Column(name, "number" if name in cuts else "label") for name in request.slice_columns]
+    units = (request.cluster, request.average_over)
+    return slices + [Column(name, "text") for name in units if name is not None]
+
+
+def describe(field: Field) -> str:
+    """What a message calls a field."""
+    return f"{'column' if len(field.keys) == 1 else 'the set of columns'} {listing(field.keys)}"
+
+
+class Table:
+    """Decoded columns, from which rows can be dropped without losing track of their places."""
+
+    def __init__(self, batch: Batch, request: Request, from_file: bool) -> None:
+        self.size = batch.size
+        self.tallies = Counter(read=batch.size)
+        self.locate: Callable[[int], str] = batch.locate
+        self.numbers: dict[str, Array] = {}
+        self.labels: dict[Column, Labels] = {}
+        self._request = request
+        spellings = {"label": parse_label if from_file else as_label, "text": parse_id}
+        for column, given in batch.columns.items():
+            what = f"column {quote(column.name)}"
+            values = given if type(given) is np.ndarray and given.ndim == 1 else adapt(given, what)
+            if column.reading == "number":
+                self.numbers[column.name] = to_numbers(values, what, batch.locate)
+            elif len(values.shape) > 1:
+                raise InputError(
+                    f"{what} has {values.shape[1]} values a row, where one label is expected; "
+                    "multilabel and multi-output input is not supported, and per-class numbers "
+                    "go in `proba`, `logits` or `score`"
+                )
+            else:
+                self.labels[column] = Labels.of(values, spellings[column.reading])
+
+    def clear_missing(self, required: Collection[Column]) -> None:
+        """Refuse or drop the rows where a required column is null, then those of weight zero."""
+        gaps = {column: gap for column in required if (gap := self._missing(column)) is not None}
+        if gaps and self._request.missing == "error":
+            column = min(gaps, key=lambda column: int(gaps[column].argmax()))
+            raise InputError(
+                f"column {quote(column.name)} has no value (null or NaN) at "
+                f"{self.locate(int(gaps[column].argmax()))}; fill it in, or set `missing` to drop"
+            )
+        if gaps:
+            self._drop(np.logical_or.reduce(list(gaps.values())), "missing")
+        if (weight := self.weight) is not None and self.size:
+            what, least = f"column {quote(self._request.weight)}", weight.min()
+            if least < 0 or weight.max() == np.inf:
+                complaint = "but a weight must be finite and not negative; correct it"
+                require((weight >= 0) & (weight < np.inf), what, weight, self.locate, complaint)
+            if least == 0:
+                self._drop(weight == 0, "weightless")
+
+    def _missing(self, column: Column) -> Array | None:
+        if column.reading != "number":
+            return self.labels[column].missing()
+        values = self.numbers[column.name]
+        if not values.size or not np.isnan(values.min()):
+            return None
+        return np.isnan(values if values.ndim == 1 else values.min(axis=1))
+
+    def _drop(self, unwanted: Array, reason: str) -> None:
+        kept, locate = np.flatnonzero(~unwanted), self.locate
+        self.tallies[reason] += self.size - len(kept)
+        self.size = len(kept)
+        self.locate = lambda row: locate(int(kept[row]))
+        self.numbers = {name: values[kept] for name, values in self.numbers.items()}
+        self.labels = {column: labels.take(kept) for column, labels in self.labels.items()}
+
+    @property
+    def weight(self) -> Array | None:
+        """The rows' weights, if they have any."""
+        name = self._request.weight
+        return None if name is None else self.vector(Field((name,), None), "weight")
+
+    def matrix(self, field: Field) -> Array:
+        """A field's numbers: a vector for one column, else a matrix."""
+        parts = [self.numbers[key] for key in field.keys]
+        if len(parts) > 1 and any(part.ndim > 1 for part in parts):
+            raise InputError(f"{describe(field)} holds lists; pass one list column, or plain ones")
+        return parts[0] if len(parts) == 1 else np.stack(parts).T
+
+    def vector(self, field: Field, word: str) -> Array:
+        """A field that must have one number a row."""
+        values = self.matrix(field)
+        if values.ndim > 1:
+            raise InputError(
+                f"`{word}` has {values.shape[1]} values a row; multi-output input is not "
+                "supported, so evaluate one column at a time"
+            )
+        return values
+
+    def cells(self) -> tuple[Cells, Array | None]:
+        """The cells that the rows fall in, and each row's cell if there can be several."""
+        cuts: dict[str, Any] = dict(self._request.cut)
+        keys = [
+            cut(self.vector(Field((column.name,), None), "by"), cuts[column.name])
+            if column.reading == "number"
+            else self.labels[column]
+            for column in key_columns(self._request)
+        ]
+        return Cells.of(keys) if keys else (ONE_CELL, None)

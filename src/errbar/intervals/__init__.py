@@ -1,0 +1,1 @@
+"""Interval and test formulas on plain numbers, vectorised over slices."""

@@ -1,0 +1,1 @@
+"""Loops over rows: NumPy for small inputs, compiled code for large ones, and the threads."""

@@ -1,0 +1,158 @@
+"""The one module that imports Numba, and only when a kernel is first called.
+
+A kernel is a plain loop, compiled without the GIL for each combination of argument types. Its
+array arguments must be C-contiguous, and only those whose names start with `out` are writable.
+"""
+
+import functools
+import hashlib
+import inspect
+import logging
+import os
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from types import FunctionType
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+Function: TypeAlias = Callable[..., Any]
+F = TypeVar("F", bound=Function)
+
+# Lets sums, minima and maxima vectorise. It also removes NaN checks and undoes compensated
+# arithmetic, so it is only for short reductions over values already known to be numbers.
+REDUCTION = frozenset({"reassoc", "nsz", "nnan", "contract"})
+FUSED_MULTIPLY = frozenset({"contract"})
+
+log = logging.getLogger("errbar")
+
+_helpers: dict[Function, tuple[Function, frozenset[str]]] = {}
+_registered: set[Function] = set()
+_lock = threading.RLock()
+
+
+def _reset_lock() -> None:
+    global _lock
+    _lock = threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_reset_lock)
+
+
+def jitable(function: F) -> F:
+    """Let kernels call `function`. It stays an ordinary function for everyone else."""
+    return compiles_to(function)(function)
+
+
+def reduction(function: F) -> F:
+    """Like `jitable`, for a loop that may be reordered as `REDUCTION` describes."""
+    return compiles_to(function, REDUCTION)(function)
+
+
+def compiles_to(scalar: Function, fastmath: frozenset[str] = frozenset()) -> Callable[[F], F]:
+    """Have kernels run `scalar` wherever they call the decorated array function."""
+
+    def register(function: F) -> F:
+        _helpers[function] = (scalar, fastmath)
+        return function
+
+    return register
+
+
+class Kernel:
+    """A loop that is compiled, or loaded from the cache, on its first call."""
+
+    def __init__(self, loop: Function, fastmath: frozenset[str] = frozenset()) -> None:
+        self._loop = loop
+        self._fastmath = fastmath
+        self._variants: dict[tuple[object, ...], Function] = {}
+
+    def __call__(self, *arguments: Any) -> Any:
+        key = tuple(
+            (value.dtype, value.ndim) if isinstance(value, np.ndarray) else type(value)
+            for value in arguments
+        )
+        if key not in self._variants:
+            with _lock:
+                if key not in self._variants:
+                    self._variants[key] = _compile(self._loop, self._fastmath, arguments)
+        return self._variants[key](*arguments)
+
+
+def kernel_for_formula(factory: Callable[[Function], Function]) -> Callable[[Function], Kernel]:
+    """Turn a factory of loops around a `jitable` formula into a factory of kernels."""
+    return functools.cache(lambda formula: Kernel(factory(formula)))
+
+
+def _compile(loop: Function, fastmath: frozenset[str], arguments: tuple[Any, ...]) -> Function:
+    import numba
+
+    reached = list(dict.fromkeys(_reach(loop)))
+    for helper in reached:
+        if helper in _helpers and helper not in _registered:
+            _register(helper)
+    signature = tuple(
+        numba.types.Array(
+            numba.from_dtype(value.dtype), value.ndim, "C", readonly=not name.startswith("out")
+        )
+        if isinstance(value, np.ndarray)
+        else numba.typeof(value)
+        for name, value in zip(inspect.signature(loop).parameters, arguments, strict=True)
+    )
+    dispatcher = numba.njit(nogil=True, error_model="numpy", fastmath=set(fastmath))(loop)
+    folder = _cache_folder(reached, f"{signature} {numba.config.BOUNDSCHECK}")
+    if folder is None or not any(folder.rglob("*.nbc")):
+        log.info("compiling a kernel for large inputs")
+    if folder is not None:
+        previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        try:
+            dispatcher.enable_caching()
+        except RuntimeError:
+            log.debug("no source file to cache %s against", loop.__qualname__)
+        finally:
+            numba.config.CACHE_DIR = previous
+    dispatcher.compile(signature)
+    dispatcher.disable_compile()
+    return dispatcher
+
+
+def _register(helper: Function) -> None:
+    from numba.extending import overload
+
+    scalar, fastmath = _helpers[helper]
+    options = {"error_model": "numpy", "fastmath": set(fastmath), "forceinline": True}
+    overload(helper, jit_options=options, strict=False)(lambda *_, **__: scalar)
+    _registered.add(helper)
+
+
+def _reach(function: Function) -> Iterator[Function]:
+    """A function, and every helper that it calls directly or not."""
+    yield function
+    body = _helpers.get(function, (function,))[0]
+    names = inspect.getclosurevars(body)
+    for value in (*names.nonlocals.values(), *names.globals.values()):
+        if isinstance(value, FunctionType) and value in _helpers:
+            yield from _reach(value)
+
+
+def _cache_folder(functions: list[Function], variant: str) -> Path | None:
+    """A folder for one variant of one kernel, or None where nothing is writable.
+
+    Numba notices changes only to a kernel's own file, so the name is a hash of every file that
+    the kernel reaches. With one variant to a folder, processes cannot race for a slot in it.
+    """
+    digest = hashlib.sha256(variant.encode())
+    try:
+        for function in (*functions, _compile):
+            digest.update(function.__qualname__.encode())
+            digest.update(Path(function.__code__.co_filename).read_bytes())
+        root = os.environ.get("ERRBAR_CACHE") or (
+            Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "errbar"
+        )
+        folder = Path(root) / digest.hexdigest()[:24]
+        folder.mkdir(parents=True, exist_ok=True)
+    except (OSError, RuntimeError):
+        return None
+    return folder if os.access(folder, os.W_OK) else None

@@ -1,0 +1,229 @@
+"""Weighted centred moments of runs of rows.
+
+Each run gives one record. With d a term's distance from its mean, and w2 and w3 the weights'
+squares and cubes (or the weights themselves, when they are frequencies), a record holds:
+
+    sizes[4]          rows, sum w, sum w2, sum w3
+    terms[K, 7]       mean, minimum, maximum, sum w2 d, sum w3 d, sum w3 d^2, sum w3 d^3
+    products[K, K]    sum w2 d d'
+"""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from errbar.arrays import Array
+from errbar.kernels.compiler import Function, Kernel, jitable, kernel_for_formula, reduction
+from errbar.kernels.policy import compiled
+from errbar.kernels.rowwise import Rowwise
+
+Records: TypeAlias = tuple[Array, Array, Array]
+
+ROWS, W1, W2, W3 = range(4)
+MEAN, LEAST, MOST, W2_D, W3_D, W3_D2, W3_D3 = range(7)
+BLOCK = 2048  # Rows reduced at a time: they stay in the first-level cache, and sums stay short.
+
+
+def empty_records(count: int, terms: int) -> Records:
+    """Records with nothing in them yet."""
+    return np.zeros((count, 4)), np.zeros((count, terms, 7)), np.zeros((count, terms, terms))
+
+
+def run_moments(
+    values: Array, weight: Array | None, frequency: bool, bounds: Array, squared: int
+) -> Records:
+    """A record for each run between `bounds` of the finite `values[K, rows]`, which it overwrites.
+
+    If `squared` is not -1, the last term is set to that term's squared distance from its mean.
+    """
+    out = empty_records(len(bounds) - 1, len(values))
+    if compiled():
+        _runs(values, weight, frequency, bounds, squared, *out)
+    else:
+        with np.errstate(all="ignore"):
+            _numpy_runs(values, weight, frequency, bounds, squared, out)
+    return out
+
+
+def fused_moments(
+    term: Rowwise,
+    other: Array | None,
+    weight: Array | None,
+    frequency: bool,
+    limits: tuple[float, float],
+) -> Records | None:
+    """A record for each block of a term, computed and checked in one compiled pass.
+
+    With `other`, a second prediction, the difference it makes is a second term. Returns None
+    if a truth or a term is not finite, or a prediction lies outside `limits`.
+    """
+    count = 1 if other is None else 2
+    out = empty_records(-(-len(term.truth) // BLOCK), count)
+    sound = _fused(term.formula)(
+        *(term.truth, term.prediction, other, float(term.parameter), weight, frequency, *limits),
+        *(np.empty((count, BLOCK)), *out),
+    )
+    return out if sound else None
+
+
+def _numpy_runs(
+    values: Array, weight: Array | None, frequency: bool, bounds: Array, squared: int, out: Records
+) -> None:
+    sizes, terms, products = out
+    starts, lengths = bounds[:-1], bounds[1:] - bounds[:-1]
+    w2 = weight if weight is None or frequency else weight * weight
+    w3 = weight if weight is None or frequency else weight**3
+
+    def total(x: Array, w: Array | None) -> Array:
+        return np.add.reduceat(x if w is None else x * w, starts)
+
+    sizes[:] = lengths[:, None]
+    for column, power in ((W1, weight), (W2, w2), (W3, w3)):
+        if power is not None:
+            sizes[:, column] = total(power, None)
+    for k, d in enumerate(values):
+        if squared >= 0 and k == len(values) - 1:
+            np.square(values[squared], out=d)
+        record = terms[:, k]
+        least = record[:, LEAST] = np.minimum.reduceat(d, starts)
+        most = record[:, MOST] = np.maximum.reduceat(d, starts)
+        mean = record[:, MEAN] = np.minimum(
+            np.maximum(total(d, weight) / sizes[:, W1], least), most
+        )
+        d -= mean if len(mean) == 1 else mean.repeat(lengths)
+        square = d * d
+        record[:, W2_D], record[:, W3_D] = total(d, w2), total(d, w3)
+        record[:, W3_D2], record[:, W3_D3] = total(square, w3), total(square * d, w3)
+        products[:, k, k] = total(square, w2)
+        for j in range(k):
+            products[:, j, k] = products[:, k, j] = total(d * values[j], w2)
+
+
+@jitable
+def _powers(weight: Any, row: int, frequency: bool) -> tuple[float, float, float]:
+    if weight is None:
+        return 1.0, 1.0, 1.0
+    w = weight[row]
+    factor = 1.0 if frequency else w
+    return w, w * factor, w * factor * factor
+
+
+@jitable
+def _part(column: Any, start: int, stop: int) -> Any:
+    if column is None:
+        return None
+    return column[start:stop]
+
+
+@reduction
+def _reduce(
+    values: Array,
+    start: int,
+    stop: int,
+    weight: Any,
+    frequency: bool,
+    squared: int,
+    sizes: Array,
+    terms: Array,
+    products: Array,
+) -> None:
+    rows = stop - start
+    sum1 = sum2 = sum3 = float(rows)
+    if weight is not None:
+        sum1 = sum2 = sum3 = 0.0
+        for row in range(rows):
+            w1, w2, w3 = _powers(weight, row, frequency)
+            sum1, sum2, sum3 = sum1 + w1, sum2 + w2, sum3 + w3
+    sizes[ROWS], sizes[W1], sizes[W2], sizes[W3] = rows, sum1, sum2, sum3
+    for k in range(len(values)):
+        x = values[k, start:stop]
+        if squared >= 0 and k == len(values) - 1:
+            source, centre = values[squared, start:stop], terms[squared, MEAN]
+            for row in range(rows):
+                x[row] = (source[row] - centre) * (source[row] - centre)
+        total, least, most = 0.0, x[0], x[0]
+        for row in range(rows):
+            total += _powers(weight, row, frequency)[0] * x[row]
+            least = x[row] if x[row] < least else least
+            most = x[row] if x[row] > most else most
+        mean = min(max(total / sum1, least), most)
+        w2_d = w2_d2 = w3_d = w3_d2 = w3_d3 = 0.0
+        for row in range(rows):
+            _, w2, w3 = _powers(weight, row, frequency)
+            d = _minus(x[row], mean)
+            w2_d, w2_d2, w3_d3 = w2_d + w2 * d, w2_d2 + w2 * d * d, w3_d3 + w3 * d * d * d
+            if weight is not None:
+                w3_d, w3_d2 = w3_d + w3 * d, w3_d2 + w3 * d * d
+        if weight is None:
+            w3_d, w3_d2 = w2_d, w2_d2
+        terms[k, MEAN], terms[k, LEAST], terms[k, MOST] = mean, least, most
+        terms[k, W2_D], terms[k, W3_D], terms[k, W3_D2], terms[k, W3_D3] = w2_d, w3_d, w3_d2, w3_d3
+        products[k, k] = w2_d2
+        for j in range(k):
+            y, centre, product = values[j, start:stop], terms[j, MEAN], 0.0
+            for row in range(rows):
+                w2 = _powers(weight, row, frequency)[1]
+                product += w2 * _minus(x[row], mean) * _minus(y[row], centre)
+            products[j, k] = products[k, j] = product
+
+
+@jitable
+def _minus(x: float, centre: float) -> float:
+    """A subtraction that the reduction around it may not reorder."""
+    return x - centre
+
+
+@Kernel
+def _runs(
+    out_values: Array,
+    weight: Any,
+    frequency: bool,
+    bounds: Array,
+    squared: int,
+    out_sizes: Array,
+    out_terms: Array,
+    out_products: Array,
+) -> None:
+    for run in range(len(bounds) - 1):
+        start, stop = bounds[run], bounds[run + 1]
+        sizes, terms, products = out_sizes[run], out_terms[run], out_products[run]
+        part = _part(weight, start, stop)
+        _reduce(out_values, start, stop, part, frequency, squared, sizes, terms, products)
+
+
+@kernel_for_formula
+def _fused(formula: Function) -> Function:
+    def loop(
+        truth: Array,
+        prediction: Array,
+        other: Any,
+        parameter: float,
+        weight: Any,
+        frequency: bool,
+        low: float,
+        high: float,
+        out_block: Array,
+        out_sizes: Array,
+        out_terms: Array,
+        out_products: Array,
+    ) -> bool:
+        for block in range(len(out_sizes)):
+            start, stop = block * BLOCK, min(block * BLOCK + BLOCK, len(truth))
+            y, p, first, faults = truth[start:stop], prediction[start:stop], out_block[0], 0
+            for row in range(len(y)):
+                value = first[row] = formula(y[row], p[row], parameter)
+                finite = abs(value) + abs(y[row]) < np.inf
+                faults += not (finite & (p[row] >= low) & (p[row] <= high))
+            if other is not None:
+                p, second = other[start:stop], out_block[1]
+                for row in range(len(y)):
+                    value = second[row] = formula(y[row], p[row], parameter) - first[row]
+                    faults += not ((abs(value) < np.inf) & (p[row] >= low) & (p[row] <= high))
+            if faults:
+                return False
+            sizes, terms, products = out_sizes[block], out_terms[block], out_products[block]
+            part = _part(weight, start, stop)
+            _reduce(out_block, 0, len(y), part, frequency, -1, sizes, terms, products)
+        return True
+
+    return loop

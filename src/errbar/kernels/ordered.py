@@ -1,0 +1,153 @@
+"""Splitting, walking and selecting: what order-based metrics need besides NumPy's sort."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from errbar.arrays import Array, runs
+from errbar.kernels.compiler import Function, Kernel, kernel_for_formula
+from errbar.kernels.policy import compiled
+from errbar.kernels.rowwise import Rowwise
+from errbar.kernels.threads import in_threads
+
+THREADED_ROWS = 100_000
+_SAMPLE = 40_000
+
+
+def split(chunks: Sequence[Array], codes: Sequence[Array], size: int) -> list[Array]:
+    """The values that have each code below `size`, in their original order, as new arrays."""
+    if not compiled() or chunks[0].ndim > 1:
+        if size == 2:
+            pairs = list(zip(chunks, codes, strict=True))
+            return [np.concatenate([x.compress(c == k, 0) for x, c in pairs]) for k in (0, 1)]
+        order, bounds = runs(np.concatenate(codes), size)
+        return np.split(np.concatenate(chunks)[order], bounds[1:-1])
+    counts = np.array([_tally(part, size) for part in codes])
+    ends = counts.T.cumsum().reshape(size, -1)
+    cursors = np.ascontiguousarray(ends.T - counts)
+    out = np.empty(ends[-1, -1], chunks[0].dtype)
+    for _ in in_threads(
+        lambda k: _scatter(chunks[k], codes[k], cursors[k].copy(), out),
+        range(len(chunks)),
+        worthwhile=len(out) > THREADED_ROWS,
+    ):
+        pass
+    return [out[start:stop] for start, stop in zip(cursors[0], ends[:, -1], strict=True)]
+
+
+def _tally(codes: Array, size: int) -> Array:
+    if size == 2:
+        ones = np.count_nonzero(codes)
+        return np.array([len(codes) - ones, ones])
+    return np.bincount(codes, minlength=size)
+
+
+@Kernel
+def _scatter(values: Array, codes: Array, out_cursors: Array, out: Array) -> None:
+    if len(out_cursors) == 2:  # Two cursors fit in registers.
+        zero, one = out_cursors[0], out_cursors[1]
+        for row in range(len(values)):
+            code = np.int64(codes[row])
+            out[np.uint64(zero + code * (one - zero))] = values[row]
+            zero, one = zero + 1 - code, one + code
+        return
+    for row in range(len(values)):
+        out[out_cursors[codes[row]]] = values[row]
+        out_cursors[codes[row]] += 1
+
+
+def mass_below(points: Array, values: Array, weight: Array | None, ties: float) -> Array:
+    """For each point, the weight of the values below it plus `ties` times that of those equal.
+
+    Both `points` and `values` must be sorted.
+    """
+    mass = None if weight is None else np.concatenate(([0.0], weight.cumsum()))
+    if compiled():
+        out = np.empty(len(points))
+        _walk(points, values, mass, float(ties), out)
+        return out
+    below, through = values.searchsorted(points, "left"), values.searchsorted(points, "right")
+    if mass is not None:
+        below, through = mass[below], mass[through]
+    return (1.0 - ties) * below + ties * through
+
+
+@Kernel
+def _walk(points: Array, values: Array, mass: Any, ties: float, out: Array) -> None:
+    below, through, size = 0, 0, len(values)
+    for row in range(len(points)):
+        point = points[row]
+        # Stepping by a count of four comparisons spares most mispredicted branches.
+        while below + 4 <= size:
+            step = 0
+            for ahead in range(4):
+                step += values[np.uint64(below + ahead)] < point
+            below += step
+            if step < 4:
+                break
+        else:
+            while below < size and values[below] < point:
+                below += 1
+        through = max(through, below)
+        while through < size and values[np.uint64(through)] == point:
+            through += 1
+        if mass is None:
+            out[row] = (1.0 - ties) * below + ties * through
+        else:
+            out[row] = (1.0 - ties) * mass[below] + ties * mass[through]
+
+
+def order_statistics(chunks: Sequence[Rowwise], ranks: Array) -> Array:
+    """The values of a formula at the given ranks from zero, which lie close together."""
+    rows = sum(len(chunk.truth) for chunk in chunks)
+    if rows > 10 * _SAMPLE:
+        # Bracket the ranks from a sample, so that only the values in between need ordering.
+        step = rows // _SAMPLE | 1
+        thinned = (
+            chunk._replace(
+                truth=chunk.truth[::step].copy(), prediction=chunk.prediction[::step].copy()
+            )
+            for chunk in chunks
+        )
+        sample = np.sort(np.concatenate([chunk.values() for chunk in thinned]))
+        slack = 2.5 * len(sample) ** 0.5
+        first, last = int(ranks.min() / step - slack), int(ranks.max() / step + slack)
+        low = sample[first] if 0 < first < len(sample) else -np.inf
+        high = sample[last] if last < len(sample) else np.inf
+        parts = list(in_threads(lambda chunk: _between(chunk, low, high), chunks))
+        inner = np.concatenate([part[1] for part in parts])
+        shifted = ranks - sum(part[0] for part in parts)
+        if shifted.min() >= 0 and shifted.max() < len(inner):
+            inner.sort()
+            return inner[shifted]
+    values = np.concatenate([chunk.values() for chunk in chunks])
+    values.sort()
+    return values[ranks]
+
+
+def _between(chunk: Rowwise, low: float, high: float) -> tuple[int, Array]:
+    """How many values lie below `low`, and the values from `low` to `high`."""
+    if not compiled():
+        values = chunk.values()
+        return int(np.count_nonzero(values < low)), values[(values >= low) & (values <= high)]
+    out = np.empty(len(chunk.truth) + 1)
+    below, kept = _keep_between(chunk.formula)(
+        chunk.truth, chunk.prediction, float(chunk.parameter), float(low), float(high), out
+    )
+    return below, out[:kept].copy()
+
+
+@kernel_for_formula
+def _keep_between(formula: Function) -> Function:
+    def loop(
+        truth: Array, prediction: Array, parameter: float, low: float, high: float, out: Array
+    ) -> tuple[int, int]:
+        below = kept = 0
+        for row in range(len(truth)):
+            value = out[np.uint64(kept)] = formula(truth[row], prediction[row], parameter)
+            below += value < low
+            kept += (value >= low) & (value <= high)
+        return below, kept
+
+    return loop

@@ -1,0 +1,45 @@
+"""When compiled loops are worth their start-up cost.
+
+Starting Numba takes most of a second, and compiling takes longer. So a process stays on NumPy
+until it has been given enough values to repay that, and small jobs always do.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from errbar.errors import InputError
+
+SMALL_JOB = 200_000
+START_COMPILER_AFTER = 16_000_000
+
+_compiled: ContextVar[bool] = ContextVar("compiled", default=False)
+_values_seen = 0
+
+
+def compiled() -> bool:
+    """Whether the current job runs on compiled loops."""
+    return _compiled.get()
+
+
+def repays_compiler(values: int) -> bool:
+    """Count a job of this many input values, and say whether it should run compiled."""
+    global _values_seen
+    mode = os.environ.get("ERRBAR_KERNELS", "auto")
+    if mode not in ("auto", "numpy", "compiled"):
+        raise InputError(f"ERRBAR_KERNELS must be auto, numpy or compiled, not {mode!r}")
+    if mode != "auto" or values < SMALL_JOB:
+        return mode == "compiled"
+    _values_seen += values
+    return _values_seen >= START_COMPILER_AFTER
+
+
+@contextmanager
+def running(use_compiled: bool) -> Iterator[None]:
+    """Fix the choice for one job, so that all its pieces agree whichever thread runs them."""
+    token = _compiled.set(use_compiled)
+    try:
+        yield
+    finally:
+        _compiled.reset(token)

@@ -1,0 +1,57 @@
+"""The normaliser of a softmax, in the two parts that keep tiny losses exact."""
+
+import numpy as np
+
+from errbar.arrays import Array
+from errbar.kernels.compiler import Kernel, reduction
+from errbar.kernels.elementary import decay
+from errbar.kernels.policy import compiled
+
+
+def log_normaliser(logits: Array) -> tuple[Array, Array]:
+    """Each row's largest logit, and how far its log-sum-exp exceeds that, in float64.
+
+    The excess is NaN for a row that holds NaN or +inf, or nothing but -inf.
+    """
+    if compiled():
+        top, rest = np.empty(len(logits)), np.empty(len(logits))
+        _normalise(np.ascontiguousarray(logits), np.empty(logits.shape[1]), top, rest)
+    else:
+        top = logits.max(axis=1).astype(np.float64)
+        with np.errstate(invalid="ignore", over="ignore"):
+            gaps = logits - top[:, None]
+        leading = gaps == 0
+        np.exp(gaps, out=gaps)
+        gaps[leading] = 0.0
+        rest = gaps.sum(axis=1) + np.maximum(np.count_nonzero(leading, axis=1) - 1, 0)
+    return top, np.log1p(rest)
+
+
+@reduction
+def _largest(values: Array) -> float:
+    top = values[0]
+    for k in range(len(values)):
+        top = values[k] if values[k] > top else top
+    return float(top)
+
+
+@reduction
+def _total(values: Array) -> float:
+    total = 0.0
+    for k in range(len(values)):
+        total += values[k]
+    return total
+
+
+@Kernel
+def _normalise(logits: Array, out_row: Array, out_top: Array, out_rest: Array) -> None:
+    for row in range(len(logits)):
+        values = logits[row]
+        top, leading, faults = _largest(values), 0, 0
+        for k in range(len(values)):
+            gap = top - np.float64(values[k])
+            out_row[k] = decay(gap) if gap > 0.0 else 0.0
+            leading += gap == 0.0
+            faults += not gap >= 0.0
+        out_top[row] = top
+        out_rest[row] = np.nan if faults else _total(out_row) + (leading - 1)

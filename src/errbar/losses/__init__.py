@@ -1,0 +1,1 @@
+"""Losses and penalties: per-row values and gradients."""

@@ -1,0 +1,37 @@
+"""Remarks that travel with a result."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from errbar.arrays import Array
+
+Severity: TypeAlias = Literal["info", "warning"]
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """Something to know about a result. Programs may rely on `code`, but not on `message`."""
+
+    code: str
+    severity: Severity
+    message: str
+
+    def to_dict(self) -> dict[str, str]:
+        """The note as it appears in JSON."""
+        return {"code": self.code, "severity": self.severity, "message": self.message}
+
+
+@dataclass(frozen=True, slots=True)
+class Flag:
+    """A note for those of an array of results where `mask` is true."""
+
+    mask: Array
+    code: str
+    severity: Severity
+    message: str | Callable[[int], str]
+
+    def note(self, index: int) -> Note:
+        """The note for one result."""
+        text = self.message if isinstance(self.message, str) else self.message(index)
+        return Note(self.code, self.severity, text)

@@ -1,0 +1,85 @@
+"""Weighted counts of (truth, prediction) pairs. Only pairs that occur are stored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from errbar.arrays import Array, cross, sum_by
+from errbar.inputs.rows import Rows
+from errbar.kernels.counts import count_pairs
+from errbar.summaries.base import Recode, Spec, Summary, joined_cells
+
+
+@dataclass(frozen=True)
+class Counts(Summary):
+    """For each entry: its cell, `labels[column, entry]` and `sums[3, entry]`.
+
+    The label columns are the truth, then each model's prediction. The sums are of rows, of
+    weights and of squared weights; frequency weights count as rows throughout.
+    """
+
+    cell: Array
+    labels: Array
+    sums: Array
+
+    @classmethod
+    def of(
+        cls, codes: Sequence[Array], sizes: Sequence[int], weight: Array | None, frequency: bool
+    ) -> Self:
+        """Count the distinct rows of the code columns, of which the first is the cell."""
+        columns = [(code, size) for code, size in zip(codes, sizes, strict=True) if size > 1]
+        span = np.prod(sizes, dtype=np.float64)
+        if len(columns) > 1 and span <= max(4 * len(codes[-1]), 1 << 12):
+            first = columns[0][0]
+            for code, size in columns[1:-1]:
+                first = first.astype(np.int64, copy=False) * size + code
+            last, width = columns[-1]
+            sums = count_pairs(first, last, (int(span) // width, width), weight)
+            entries = np.flatnonzero(sums[:, 0])
+            keys, sums = np.array(np.unravel_index(entries, sizes)), sums[entries]
+        else:
+            codes = [np.broadcast_to(code, len(codes[-1])) for code in codes]
+            numbers, examples = cross(codes, sizes)
+            keys = np.array([code[examples] for code in codes], np.int64)
+            sums = count_pairs(numbers, np.zeros_like(numbers), (len(examples), 1), weight)
+        chosen = [0, 0, 0] if weight is None else [1, 1, 1] if frequency else [0, 1, 2]
+        return cls(keys[0], keys[1:], sums.T[chosen])
+
+    @classmethod
+    def merge(cls, parts: Sequence[Self], recodes: Sequence[Recode], cells: int) -> Self:
+        """Add the parts, matching classes by label."""
+        labels = [
+            part.labels if to.label is None else to.label[part.labels]
+            for part, to in zip(parts, recodes, strict=True)
+        ]
+        cell = joined_cells([part.cell for part in parts], recodes)
+        sums = np.concatenate([part.sums for part in parts], axis=1)
+        return cls(cell, np.concatenate(labels, axis=1), sums).by(np.arange(cells), cells)
+
+    def by(self, group: Array, size: int) -> Self:
+        """The counts for each group, given each cell's group."""
+        cell, classes = group[self.cell], int(self.labels.max(initial=0)) + 1
+        numbers, examples = cross([cell, *self.labels], [size] + [classes] * len(self.labels))
+        sums = np.array([sum_by(numbers, column, len(examples)) for column in self.sums])
+        return type(self)(cell[examples], self.labels[:, examples], sums)
+
+
+@dataclass(frozen=True)
+class CountsOf(Spec[Counts]):
+    """The truth against the decisions of one model, or of two at once."""
+
+    models: tuple[int, ...]
+
+    @property
+    def key(self) -> str:
+        """The summary's name."""
+        return f"counts{list(self.models)}"
+
+    def build(self, rows: Rows) -> Counts:
+        """Summarise a batch."""
+        cell = np.zeros(1, np.uint8) if rows.cell is None else rows.cell
+        codes = [cell, rows.truth, *(rows.decided(model) for model in self.models)]
+        sizes = [rows.cells.size] + [rows.class_count] * (len(codes) - 1)
+        return Counts.of(codes, sizes, rows.weight, rows.frequency)

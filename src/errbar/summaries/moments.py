@@ -1,0 +1,230 @@
+"""Weighted centred moments of per-unit terms. Raw sums would cancel; these merge stably."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from errbar.arrays import Array, runs
+from errbar.inputs.rows import LIMITS, Rows, UncheckedError
+from errbar.kernels import moments as kernels
+from errbar.kernels.moments import LEAST, MEAN, MOST, W1, W2, W2_D, W3, W3_D, W3_D2, W3_D3
+from errbar.kernels.policy import compiled
+from errbar.kernels.rowwise import Rowwise
+from errbar.summaries.base import Grouping, Recode, Spec, Summary, joined_cells
+
+
+@dataclass(frozen=True)
+class Moments(Summary):
+    """Records as `kernels.moments` lays them out; a cell may have several, or none.
+
+    Values that are not finite enter the moments as zero. `strays[record, term]` holds their
+    count and their sum. If `squared` is not -1, the last term is the square of that term's
+    distance from its mean, which is what a variance needs for an interval of its own.
+    """
+
+    cell: Array
+    sizes: Array
+    terms: Array
+    products: Array
+    strays: Array
+    squared: Array
+
+    @classmethod
+    def of(
+        cls,
+        values: Array,
+        cell_runs: tuple[Array, Array] | None,
+        weight: Array | None = None,
+        frequency: bool = False,
+        squared: int = -1,
+    ) -> Self:
+        """The moments of `values[terms, rows]`, which are overwritten."""
+        bounds = np.array([0, values.shape[1]])
+        if cell_runs is not None:
+            order, bounds = cell_runs
+            values, weight = values.take(order, axis=1), None if weight is None else weight[order]
+        cell = np.flatnonzero(bounds[1:] > bounds[:-1])
+        bounds = np.append(bounds[cell], bounds[-1])
+        strays = np.zeros((len(cell), len(values), 2))
+        if not (finite := np.isfinite(values)).all():
+            with np.errstate(invalid="ignore"):
+                strays[..., 0] = np.add.reduceat(~finite, bounds[:-1], axis=1, dtype=float).T
+                strays[..., 1] = np.add.reduceat(np.where(finite, 0, values), bounds[:-1], axis=1).T
+            values[~finite] = 0.0
+        records = kernels.run_moments(values, weight, frequency, bounds, squared)
+        return cls(cell, *records, strays, np.array(squared))
+
+    @classmethod
+    def merge(cls, parts: Sequence[Self], recodes: Sequence[Recode], cells: int) -> Self:
+        """Pool the parts' records by cell."""
+        cell = joined_cells([part.cell for part in parts], recodes)
+        columns = zip(*((p.sizes, p.terms, p.products, p.strays) for p in parts), strict=True)
+        sizes, terms, products, strays = map(np.concatenate, columns)
+        joined = cls(cell, sizes, terms, products, strays, parts[0].squared)
+        return joined.by(np.arange(cells), cells)
+
+    def by(self, group: Array, size: int) -> Self:
+        """One record for each group that has rows, given each cell's group."""
+        codes = group[self.cell]
+        if len(codes) < 2 or (codes[1:] > codes[:-1]).all():
+            return replace(self, cell=codes)
+        grouping = Grouping(codes, size)
+        sizes = grouping.reduce(self.sizes)
+        with np.errstate(all="ignore"):
+            shifted = self.about(self._pooled_means(grouping, sizes)[grouping.index])
+            terms = grouping.reduce(shifted.terms)
+            terms[..., LEAST] = grouping.reduce(self.terms[..., LEAST], np.minimum)
+            terms[..., MOST] = grouping.reduce(self.terms[..., MOST], np.maximum)
+            terms[..., MEAN] = grouping.reduce(shifted.terms[..., MEAN], np.maximum)
+            products, strays = grouping.reduce(shifted.products), grouping.reduce(self.strays)
+        return type(self)(grouping.present, sizes, terms, products, strays, self.squared)
+
+    def _pooled_means(self, grouping: Grouping, sizes: Array) -> Array:
+        share = self.sizes[:, W1, None] / sizes[grouping.index, W1, None]
+        # Measuring from the least mean keeps a constant term exactly constant.
+        base = grouping.reduce(self.terms[..., MEAN], np.minimum)
+        means = base + grouping.reduce(share * (self.terms[..., MEAN] - base[grouping.index]))
+        if self.squared >= 0:
+            means[:, -1] = grouping.reduce(
+                share[:, 0] * self.means_about(means[grouping.index])[:, -1]
+            )
+        return means
+
+    def means_about(self, centres: Array) -> Array:
+        """Each record's means, with the squared term measured from the given centres."""
+        means = self.terms[..., MEAN].copy()
+        if self.squared >= 0:
+            means[:, -1] += (means[:, self.squared] - centres[:, self.squared]) ** 2
+        return means
+
+    def about(self, centres: Array) -> Self:
+        """The same records with their sums taken about other centres."""
+        terms, products = self.terms.copy(), self.products.copy()
+        if (k := int(self.squared)) >= 0:
+            twice = 2 * (terms[:, k, MEAN] - centres[:, k])
+            terms[:, -1, W2_D] += twice * terms[:, k, W2_D]
+            products[:, -1, :] += twice[:, None] * products[:, k, :]
+            products[:, :, -1] += twice[:, None] * products[:, :, k]
+        gap = self.means_about(centres) - centres
+        w2, w3 = self.sizes[:, W2, None], self.sizes[:, W3, None]
+        mixed = gap[:, :, None] * (terms[..., W2_D] + w2 * gap / 2)[:, None, :]
+        products += mixed + mixed.swapaxes(1, 2)
+        terms[..., W2_D] += w2 * gap
+        terms[..., W3_D3] += gap * (3 * terms[..., W3_D2] + gap * (3 * terms[..., W3_D] + gap * w3))
+        terms[..., W3_D2] += gap * (2 * terms[..., W3_D] + gap * w3)
+        terms[..., W3_D] += gap * w3
+        terms[..., MEAN] = centres
+        return replace(self, terms=terms, products=products)
+
+    def padded(self, size: int) -> Self:
+        """After `by`: a record for every group, with NaN moments where a group has no rows."""
+        if len(self.cell) == size:
+            return self
+
+        def spread(values: Array, fill: float) -> Array:
+            out = np.full((size, *values.shape[1:]), fill)
+            out[self.cell] = values
+            return out
+
+        sizes, strays = spread(self.sizes, 0.0), spread(self.strays, 0.0)
+        terms, products = spread(self.terms, np.nan), spread(self.products, np.nan)
+        return type(self)(np.arange(size), sizes, terms, products, strays, self.squared)
+
+
+class Term(NamedTuple):
+    """One number for each unit: `function(rows, model, *options)`.
+
+    A `fusable` term gives a `Rowwise` for any one-column prediction, without reading its values,
+    so that one compiled pass can check, compute and reduce it.
+    """
+
+    function: Callable[..., Array | Rowwise]
+    options: tuple[Any, ...] = ()
+    fusable: bool = False
+
+    @property
+    def key(self) -> str:
+        """The term's name in saved state."""
+        return f"{self.function.__name__}({','.join(map(repr, self.options))})"
+
+    def lazily(self, rows: Rows, model: int) -> Array | Rowwise:
+        """The term, perhaps not yet evaluated."""
+        with np.errstate(all="ignore"):
+            return self.function(rows, model, *self.options)
+
+    def values(self, rows: Rows, model: int) -> Array:
+        """The term's value for each unit."""
+        return _evaluated(self.lazily(rows, model))
+
+
+def _evaluated(term: Array | Rowwise) -> Array:
+    return term.values() if isinstance(term, Rowwise) else term
+
+
+@dataclass(frozen=True)
+class MomentsOf(Spec[Moments]):
+    """The moments of some terms, over the units where `keep`, which ignores the model, holds.
+
+    For two models the terms are the first's, then what changing to the second adds to each.
+    """
+
+    terms: tuple[Term, ...]
+    models: tuple[int, ...]
+    squared: int = -1
+    keep: Term | None = None
+
+    @property
+    def key(self) -> str:
+        """The summary's name."""
+        terms = "+".join(term.key for term in self.terms) + "^2" * (self.squared >= 0)
+        return f"moments{list(self.models)}:{terms}" + (f"|{self.keep.key}" if self.keep else "")
+
+    @property
+    def checks_rows(self) -> bool:
+        """Whether one fused kernel can do it all."""
+        return len(self.terms) == 1 and self.terms[0].fusable and self.keep is None
+
+    def build(self, rows: Rows) -> Moments:
+        """Summarise a batch."""
+        terms = [term.lazily(rows, model) for model in self.models for term in self.terms]
+        if (
+            self.checks_rows
+            and compiled()
+            and rows.cell is None
+            and (fused := self._fused(rows, terms))
+        ):
+            return fused
+        if not rows.checked:
+            raise UncheckedError
+        values = np.zeros((len(terms) + (self.squared >= 0), rows.size))
+        for index, term in enumerate(terms):
+            values[index] = _evaluated(term)
+        if len(self.models) == 2:
+            with np.errstate(invalid="ignore"):
+                values[len(self.terms) : len(terms)] -= values[: len(self.terms)]
+        cell_runs = None if rows.cell is None else rows.runs
+        if self.keep and not (kept := self.keep.values(rows, 0)).all():
+            order = np.flatnonzero(kept)
+            cell = np.zeros(len(order), np.uint8) if rows.cell is None else rows.cell[order]
+            within, bounds = runs(cell, rows.cells.size)
+            cell_runs = order[within], bounds
+        return Moments.of(values, cell_runs, rows.weight, rows.frequency, self.squared)
+
+    def _fused(self, rows: Rows, terms: list[Array | Rowwise]) -> Moments | None:
+        first, last = terms[0], terms[-1]
+        if not (isinstance(first, Rowwise) and isinstance(last, Rowwise)):
+            return None
+        if first.formula is not last.formula:
+            return None
+        other = last.prediction if len(terms) == 2 else None
+        limits = (
+            (-np.inf, np.inf) if rows.checked else LIMITS[rows.predictions[self.models[0]].kind]
+        )
+        records = kernels.fused_moments(first, other, rows.weight, rows.frequency, limits)
+        if records is None:
+            return None
+        blocks = len(records[0])
+        strays = np.zeros((blocks, len(terms), 2))
+        return Moments(np.zeros(blocks, np.uint8), *records, strays, np.array(-1))

@@ -1,0 +1,103 @@
+"""The values themselves, for metrics that depend on their order. Nothing is sorted until read."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from errbar.arrays import Array, code_type
+from errbar.inputs.rows import Prediction, Rows
+from errbar.kernels.ordered import split
+from errbar.kernels.softmax import log_normaliser
+from errbar.summaries.base import Recode, Spec, Summary
+
+
+@dataclass(frozen=True)
+class Ordered(Summary):
+    """Columns in matching chunks: `truth`, `model0`, ..., and any `weight` and `cell`."""
+
+    columns: Mapping[str, Sequence[Array]]
+
+    @classmethod
+    def merge(cls, parts: Sequence[Self], recodes: Sequence[Recode], cells: int) -> Self:
+        """Put the parts' chunks end to end. Only cell codes are rewritten."""
+        columns: dict[str, list[Array]] = {name: [] for name in parts[0].columns}
+        for part, to in zip(parts, recodes, strict=True):
+            moved = not np.array_equal(to.cell, np.arange(len(to.cell)))
+            cell = to.cell.astype(code_type(cells))
+            for name, chunks in part.columns.items():
+                columns[name] += [cell[c] for c in chunks] if name == "cell" and moved else chunks
+        return cls(columns)
+
+    @property
+    def records(self) -> int:
+        """Merging touches each row only if it has a cell."""
+        return sum(map(len, self.columns.get("cell", ()))) + len(self.columns["truth"])
+
+    def to_arrays(self) -> dict[str, Array]:
+        """Its whole content, for saving."""
+        return {name: np.concatenate(chunks) for name, chunks in self.columns.items()}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
+        """The inverse of `to_arrays`."""
+        return cls({name: [values] for name, values in arrays.items()})
+
+    def optional(self, name: str) -> Array | None:
+        """A column in one piece, if there is such a column."""
+        return self.column(name) if name in self.columns else None
+
+    def column(self, name: str) -> Array:
+        """A column in one piece. It must not be written to."""
+        chunks = self.columns[name]
+        return chunks[0] if len(chunks) == 1 else np.concatenate(chunks)
+
+    def by(self, group: Array, size: int, names: Sequence[str]) -> Iterator[Self]:
+        """Some columns of each group's rows, given each cell's group."""
+        columns = {name: self.columns[name] for name in names if name in self.columns}
+        if size == 1:
+            return iter([type(self)(columns)])
+        narrow = group.astype(code_type(size))
+        same = np.array_equal(group, np.arange(len(group)))
+        codes = [cell if same else narrow.take(cell) for cell in self.columns["cell"]]
+        pieces = {name: split(chunks, codes, size) for name, chunks in columns.items()}
+        return (type(self)({name: [pieces[name][k]] for name in pieces}) for k in range(size))
+
+
+@dataclass(frozen=True)
+class OrderedRows(Spec[Ordered]):
+    """The truth and every model's numbers."""
+
+    key = "ordered"
+
+    def build(self, rows: Rows) -> Ordered:
+        """Keep a batch."""
+        truth = rows.truth.astype(code_type(rows.class_count)) if rows.class_count else rows.truth
+        columns = {"truth": truth, "weight": rows.weight, "cell": rows.cell}
+        for model, prediction in enumerate(rows.predictions):
+            columns[f"model{model}"] = _ordering(prediction)
+        return Ordered(
+            {
+                name: [values if rows.lent else values.copy(order="K")]
+                for name, values in columns.items()
+                if values is not None
+            }
+        )
+
+
+def _ordering(prediction: Prediction) -> Array:
+    """Numbers that order the rows for each class. A row's logits do so only once normalised."""
+    if prediction.normaliser is None:
+        return prediction.values
+    # Log-odds against all the other classes, which unlike probabilities never round to a tie.
+    logits, (top, excess) = prediction.values, prediction.normaliser
+    leader = np.arange(len(logits)), logits.argmax(axis=1)
+    others = logits.copy()
+    others[leader] = -np.inf
+    second, second_excess = log_normaliser(others)
+    with np.errstate(all="ignore"):
+        odds = (logits - top[:, None]) - excess[:, None]
+        odds -= np.log1p(-np.exp(odds))
+        odds[leader] = np.where(second > -np.inf, top - second - second_excess, np.inf)
+    return odds

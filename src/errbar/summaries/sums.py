@@ -1,0 +1,39 @@
+"""Plain sums by cell, for counts and for bounded terms, which cannot cancel badly."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from errbar.arrays import Array, sum_by
+from errbar.inputs.rows import Rows
+from errbar.summaries.base import Grouping, Recode, Summary, joined_cells
+
+
+@dataclass(frozen=True)
+class Sums(Summary):
+    """An array of sums, of any shape, for each cell."""
+
+    cell: Array
+    values: Array
+
+    @classmethod
+    def of(cls, rows: Rows, column: Array) -> Self:
+        """The sum of one number a row."""
+        if rows.cell is None:
+            return cls(np.zeros(1, np.int64), np.array([column.sum()], np.float64))
+        return cls(np.arange(rows.cells.size), sum_by(rows.cell, column, rows.cells.size))
+
+    @classmethod
+    def merge(cls, parts: Sequence[Self], recodes: Sequence[Recode], cells: int) -> Self:
+        """Add the parts."""
+        grouping = Grouping(joined_cells([part.cell for part in parts], recodes), cells)
+        return cls(grouping.present, grouping.reduce(np.concatenate([p.values for p in parts])))
+
+    def by(self, group: Array, size: int) -> Array:
+        """The sums for each group, given each cell's group."""
+        grouping = Grouping(group[self.cell], size)
+        out = np.zeros((size, *self.values.shape[1:]))
+        out[grouping.present] = grouping.reduce(self.values)
+        return out
