@@ -1,0 +1,1 @@
+"""The public entry points, which join readers, engine and reports."""

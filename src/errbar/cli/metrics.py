@@ -1,0 +1,45 @@
+"""`errbar metrics`."""
+
+import textwrap
+
+from errbar.metrics.describe import FAMILIES, facts, option_lines, title
+from errbar.metrics.registry import METRICS
+from errbar.metrics.spelling import named
+
+_COLUMN = 25
+
+
+def metrics(*names: str) -> None:
+    """List the metrics, or describe some.
+
+    Args:
+        names: Metrics to describe in full.
+    """
+    if not names:
+        print("\n\n".join(map(_listing, FAMILIES)))
+        print('\n"errbar metrics NAME" describes one, with its options.')
+    described = (m for name in names for m in named(name.partition("@")[0].partition("(")[0]))
+    for metric in described:
+        paragraphs = [*metric.description.split("\n\n"), facts(metric), *option_lines(metric)]
+        print(f"{title(metric)}  ({metric.family.task})\n")
+        for text in paragraphs:
+            print(
+                textwrap.fill(
+                    text.replace("`", ""), 80, initial_indent="  ", subsequent_indent="  "
+                ),
+                end="\n\n",
+            )
+
+
+def _listing(family: str) -> str:
+    lines = [
+        textwrap.fill(
+            metric.summary.replace("`", ""),
+            80,
+            initial_indent=f"  {title(metric)}".ljust(_COLUMN),
+            subsequent_indent=" " * _COLUMN,
+        )
+        for metric in METRICS
+        if metric.family.name == family
+    ]
+    return "\n".join([family.capitalize(), *lines])

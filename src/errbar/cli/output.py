@@ -1,0 +1,63 @@
+"""Showing progress, and sending a report where the flags say."""
+
+import glob
+import shutil
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from errbar.cli.flags import OutputFlags
+from errbar.engine.run import Progress
+from errbar.errors import InputError
+from errbar.files import check_output
+from errbar.reports.formats import format_of, render
+from errbar.reports.report import BaseReport
+
+_GATE_CODES = {"passed": 0, "failed": 1, "undecided": 3}
+
+
+def check_outputs(
+    flags: OutputFlags, others: Sequence[str | None], inputs: Iterable[object]
+) -> None:
+    """Fail before the work starts if any output, a report or not, cannot or must not be written."""
+    names = [name for name in inputs if isinstance(name, str)]
+    paths = names + [path for name in names for path in glob.glob(name, recursive=True)]  # noqa: PTH207
+    outputs = [*flags.output, *filter(None, others)]
+    for path in flags.output:
+        format_of(path)
+    for index, path in enumerate(outputs):
+        if path in outputs[:index]:
+            raise InputError(f"{path} is named for two outputs; give each its own file")
+        check_output(path, paths)
+
+
+def wants_pictures(flags: OutputFlags) -> bool:
+    """Whether any output draws pictures."""
+    return any(format_of(path) == "html" for path in flags.output)
+
+
+def emit(report: BaseReport, flags: OutputFlags) -> int:
+    """Write the report, and return the exit code of its gate."""
+    for path in flags.output:
+        report.save(path)
+    terminal = sys.stdout.isatty()
+    width = max(80, shutil.get_terminal_size().columns) if terminal else 80
+    print(render(report, flags.format, width=width, colour=terminal).rstrip("\n"))
+    if report.gate is None:
+        return 0
+    if flags.format in ("json", "csv") and not report.gate:
+        print(f"errbar: the gate is {report.gate.outcome}", file=sys.stderr)
+    return _GATE_CODES[report.gate.outcome]
+
+
+@contextmanager
+def progress_bar(description: str = "reading") -> Iterator[Progress | None]:
+    """A bar on standard error if that is a terminal. It clears itself when done."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich import console, progress
+
+    with progress.Progress(console=console.Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(description, total=None, visible=False)
+        yield lambda done, total: bar.update(task, completed=done, total=total, visible=True)

@@ -1,0 +1,1 @@
+"""Plans, runs and reads an evaluation. It knows no metric by name."""

@@ -1,0 +1,177 @@
+"""From a state to its findings: every metric, for every model and slice."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from errbar.arrays import Array
+from errbar.engine.averaging import Averaged
+from errbar.engine.estimate import Estimate
+from errbar.engine.plan import Differing
+from errbar.engine.remarks import check_complete, input_notes
+from errbar.engine.results import Findings, Result, Slice, Tabulated
+from errbar.engine.run import Run
+from errbar.engine.slices import Slicer
+from errbar.engine.verdicts import Tested, judge
+from errbar.kernels.policy import running
+from errbar.metrics.registry import Asked
+from errbar.notes import Flag, Note
+from errbar.recipes.base import Contrast, Layout, Measured, Recipe, no_test
+from errbar.recipes.matrix import Tabulation
+
+_UNDEFINED = Note("undefined", "warning", "the value is undefined on these rows")
+_NO_INTERVAL = Note("no_interval", "warning", "there are too few independent units for an interval")
+_IDENTICAL = Note("identical", "info", "the two models' predictions are identical")
+_EXPLAINS_NO_INTERVAL = {"no_interval", "no_spread", "infinite", "unpaired"}
+_ABOUT_INTERVALS = {"heavy_tail", "small_class", "few_clusters", "no_spread", "too_few_rows"}
+
+
+class Reader:
+    """Measures metrics in the groups of one layout of a state."""
+
+    def __init__(self, slicer: Slicer, group: Array, size: int, level: float | None) -> None:
+        self.view = slicer.view(Layout(group, size, slicer.cluster), level)
+        over = slicer.averaged_over
+        self._averaged = None if over is None else Averaged(self.view, over)
+
+    def measure(self, recipe: Recipe, model: int) -> Measured:
+        """One model's values and intervals."""
+        with np.errstate(all="ignore"):
+            if self._averaged:
+                return self._averaged.measure(recipe, model)
+            return recipe.measure(self.view, model)
+
+    def contrast(self, recipe: Recipe, model: int, own: tuple[Measured, Measured]) -> Contrast:
+        """A candidate against the baseline."""
+        if (level := self.view.level) is None:
+            return Contrast(no_test(own[0].value), "none")
+        with np.errstate(all="ignore"):
+            if self._averaged:
+                return self._averaged.contrast(recipe, model, own, level)
+            return recipe.contrast(self.view, model, own, level)
+
+
+def find(run: Run, level: float | None) -> Findings:
+    """Read a run at a confidence level."""
+    plan, state = run.plan, run.state
+    check_complete(plan, state)
+    slicer = Slicer(plan, state)
+    classes, positive = slicer.classes
+    notes = list(input_notes(plan, state, classes))
+    findings = Findings(level, classes, None if positive is None else classes[positive], notes)
+    tested: list[Tested] = []
+    with running(run.compiled):
+        for names in ((), *plan.request.by):
+            group, slices = slicer.slices(names)
+            reader = Reader(slicer, group, len(slices), level)
+            for asked in plan.asked:
+                tested += _read(run, reader, asked, slices, findings)
+    findings.differences = judge(tested, level)
+    return findings
+
+
+def _read(
+    run: Run, reader: Reader, asked: Asked, slices: Sequence[Slice], findings: Findings
+) -> list[Tested]:
+    names, recipe = [model.name for model in run.plan.request.models], asked.recipe
+    if isinstance(recipe, Tabulation):
+        for model, name in enumerate(names):
+            matrices = zip(slices, recipe.matrices(reader.view, model), strict=True)
+            findings.matrices += [Tabulated(name, *pair) for pair in matrices]
+        return []
+    own = [reader.measure(recipe, model) for model in range(len(names))]
+    results = [
+        list(to_results(m, asked, name, slices, findings.level))
+        for m, name in zip(own, names, strict=True)
+    ]
+    findings.results += [result for of_model in results for result in of_model]
+    tested: list[Tested] = []
+    for model in range(1, len(names) if run.plan.paired else 0):
+        contrast = reader.contrast(recipe, model, (own[0], own[model]))
+        layout, width = reader.view.layout, len(own[0].labels or [None])
+        differing = reader.view.summary(Differing(model)).by(layout.group, layout.size)
+        tested += _tested(results[0], results[model], contrast, (differing == 0).repeat(width))
+    return tested
+
+
+def to_results(
+    measured: Measured, asked: Asked, model: str, slices: Sequence[Slice], level: float | None
+) -> Iterator[Result]:
+    """Results whose intervals lie in the metric's range and hold the estimate."""
+    least, most = asked.metric.bounds
+    value = np.minimum(np.maximum(measured.value, least), most) + 0.0
+    low = high = np.full(len(value), np.nan)
+    if measured.ends is not None:
+        low = np.maximum(np.minimum(measured.ends[0], value), least)
+        high = np.minimum(np.maximum(measured.ends[1], value), most)
+    flagged = _notes(measured.flags)
+    options: dict[str, Any] = {
+        **asked.options,
+        **{k: v for k, v in measured.options.items() if k in asked.options},
+    }
+    method = "none" if level is None else measured.method
+    places = ((where, label) for where in slices for label in measured.labels or [None])
+    numbers = zip(value.tolist(), low.tolist(), high.tolist(), measured.n.tolist(), strict=True)
+    for index, ((where, label), (x, a, b, n)) in enumerate(zip(places, numbers, strict=True)):
+        notes = _explained(x, level is None or a == a, flagged.get(index, ()))
+        details = {name: float(values[index]) for name, values in measured.details.items()}
+        estimate = Estimate(x, a, b, level, int(n) if n % 1 == 0 else n, method, notes, details)
+        yield Result(asked, options, where, label, model, estimate)
+
+
+def _notes(flags: Iterable[Flag]) -> dict[int, list[Note]]:
+    notes = defaultdict(list)
+    for flag in flags:
+        for index in flag.mask.nonzero()[0].tolist():
+            notes[index].append(flag.note(index))
+    return notes
+
+
+def _explained(value: float, has_interval: bool, notes: Sequence[Note]) -> tuple[Note, ...]:
+    """Make sure that a NaN says why, and that a missing interval is not also called rough."""
+    if value == value and has_interval:
+        return tuple(notes)
+    if value - value != 0:
+        notes = [note for note in notes if note.code not in _ABOUT_INTERVALS]
+    codes = {note.code for note in notes}
+    if value != value:
+        return (*notes, _UNDEFINED) if "undefined" not in codes else tuple(notes)
+    return tuple(notes) if codes & _EXPLAINS_NO_INTERVAL else (*notes, _NO_INTERVAL)
+
+
+def _tested(
+    baseline: Sequence[Result], candidate: Sequence[Result], contrast: Contrast, identical: Array
+) -> Iterator[Tested]:
+    flagged = _notes(contrast.flags)
+    tests = zip(*(part.tolist() for part in contrast.test), strict=True)
+    for index, (old, new, (low, high, p)) in enumerate(
+        zip(baseline, candidate, tests, strict=True)
+    ):
+        difference, notes = new.estimate - old.estimate, flagged.get(index, [])
+        if identical[index] and old.estimate == new.estimate:
+            yield Tested(old, new, 0.0, 0.0, 0.0, 1.0, contrast.method, (_IDENTICAL,))
+            continue
+        if difference - difference != 0 or low != low:
+            low = high = p = np.nan
+            reasons = (
+                n
+                for n in (*old.estimate.notes, *new.estimate.notes)
+                if n.code in ("undefined", "infinite")
+            )
+            notes = [*dict.fromkeys(reasons), *notes]
+        elif low > 0 >= difference or high < 0 <= difference:
+            p = 1.0  # Added rows moved the test's centre across zero from the difference itself.
+        low, high = (min(low, difference), max(high, difference)) if low == low else (low, high)
+        has_interval = new.estimate.level is None or low == low
+        yield Tested(
+            old,
+            new,
+            difference,
+            low,
+            high,
+            p,
+            contrast.method,
+            _explained(difference, has_interval, notes),
+        )

@@ -1,0 +1,160 @@
+"""A plan: the metrics asked for, the summaries they need, and the gate that feeds them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from errbar.errors import InputError
+from errbar.inputs.gate import Gate, RowGate
+from errbar.inputs.meaning import Meaning, settle
+from errbar.inputs.request import Model, Request, Task
+from errbar.inputs.rows import Rows
+from errbar.inputs.survey import Survey
+from errbar.metrics.defaults import default_metrics
+from errbar.metrics.registry import Asked
+from errbar.metrics.spelling import parse
+from errbar.summaries.base import Spec, Summary
+from errbar.summaries.sums import Sums
+
+
+@dataclass(frozen=True)
+class Differing(Spec[Sums]):
+    """Counts the rows where a model's predictions are not exactly the baseline's."""
+
+    model: int
+
+    @property
+    def key(self) -> str:
+        """The summary's name."""
+        return f"differing[{self.model}]"
+
+    @property
+    def checks_rows(self) -> bool:
+        """It takes any values; the metrics' own summaries check them."""
+        return True
+
+    def build(self, rows: Rows) -> Sums:
+        """Count a batch."""
+        old, new = rows.predictions[0], rows.predictions[self.model]
+        if old.kind != new.kind or old.values.shape != new.values.shape:
+            return Sums.of(rows, np.ones(rows.size))
+        differs = np.zeros(rows.size, bool)
+        if len(old.values):
+            unequal = old.values != new.values
+            differs = unequal if unequal.ndim == 1 else unequal.any(axis=1)
+        if old.labels is not None or new.labels is not None:
+            differs |= rows.decided(0) != rows.decided(self.model)
+        return Sums.of(rows, differs)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that must agree for two states to merge. It holds no data, so workers can share it.
+
+    If `paired`, each later model is contrasted with the first. `extras` are summaries that no
+    metric needs, such as the worst rows.
+    """
+
+    request: Request
+    meaning: Meaning
+    asked: tuple[Asked, ...]
+    from_file: bool = False
+    paired: bool = False
+    extras: tuple[Spec[Summary], ...] = ()
+
+    @cached_property
+    def gate(self) -> Gate:
+        """The gate for this task."""
+        return RowGate(self.request, self.meaning, self.from_file)
+
+    @cached_property
+    def specs(self) -> dict[str, Spec[Summary]]:
+        """The summaries to build, by key."""
+        models = range(len(self.request.models))
+        candidates = models[1:] if self.paired else ()
+        choices = [(model,) for model in models] + [(0, model) for model in candidates]
+        needed = [s for asked in self.asked for c in choices for s in asked.recipe.specs(c)]
+        return {spec.key: spec for spec in (*needed, *map(Differing, candidates), *self.extras)}
+
+    @property
+    def width(self) -> int:
+        """About how many values each row brings."""
+        widths = [len(classes) or 1 for classes in self.meaning.columns]
+        return self.meaning.truth_width + (sum(widths) or len(self.request.models))
+
+
+def make_plan(
+    request: Request,
+    metrics: Sequence[str | Asked],
+    survey: Survey,
+    *,
+    also: Sequence[str] = (),
+    paired: bool = False,
+) -> Plan:
+    """Settle what the request means and check that its metrics can be had from it.
+
+    The metrics in `also` are added to the named or default ones, if they are not among them.
+    """
+    task = "ranking" if request.query else request.task
+    asked = [parse(m, task) if isinstance(m, str) else m for m in metrics]
+    own = {one.spelled: one for one in asked}
+    if any(own[one.spelled].metric is not one.metric for one in asked):
+        raise InputError("two of the `metrics` have the same name; give each its own")
+    asked = list(own.values())
+    added = [own.get(text) or parse(text, task) for text in also]
+    meaning = settle(request, survey, _task_of(asked + added, task))
+    if not asked:
+        asked = [
+            parse(m, meaning.task) for m in default_metrics(request, meaning, per_class=not paired)
+        ]
+    for one in added:
+        if not any(one.metric is other.metric and one.options == other.options for other in asked):
+            asked.append(one)
+    if not asked:
+        raise InputError("no default metric suits all these models; name some in `metrics`")
+    for one in asked:
+        _check_truth(one, request, meaning)
+        for model in request.models:
+            _check_kind(one, model)
+    if any(isinstance(parts, int) for _, parts in request.cut):
+        cuts = (
+            (name, survey.quantiles(name, n) if isinstance(n, int) else n)
+            for name, n in request.cut
+        )
+        request = replace(request, cut=tuple(cuts))
+    return Plan(request, meaning, tuple(asked), survey.from_file, paired)
+
+
+def _task_of(asked: Sequence[Asked], task: Task | None) -> Task | None:
+    reason = f"the task is {task}"
+    for one in asked:
+        own = one.metric.family.task
+        if task not in (None, own):
+            raise InputError(f"{one.spelled} is a {own} metric, but {reason}; evaluate them apart")
+        if task is None:
+            task, reason = own, f"{one.spelled} is for {own}"
+    return task
+
+
+def _check_truth(asked: Asked, request: Request, meaning: Meaning) -> None:
+    needs = asked.metric.family.truth
+    if request.truth is None and needs != "none":
+        raise InputError(f"{asked.spelled} needs the true values; pass `truth`")
+    if meaning.soft and needs == "hard":
+        raise InputError(
+            f"{asked.spelled} needs one true class a row, but `truth` holds soft labels; pass one "
+            "column of labels, or use log_loss, kl_divergence or brier"
+        )
+
+
+def _check_kind(asked: Asked, model: Model) -> None:
+    kinds = asked.metric.family.kinds
+    if asked.metric.family.task == "regression" and model.numbers:
+        raise InputError(
+            f"{asked.spelled} is for regression, which takes `pred`, not `{model.kind}`"
+        )
+    if model.kind not in kinds and not (model.pred and "pred" in kinds):
+        wanted = " or ".join(f"`{kind}`" for kind in kinds)
+        raise InputError(f"{asked.spelled} cannot be had from `{model.kind}`; pass {wanted}")

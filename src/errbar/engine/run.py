@@ -1,0 +1,75 @@
+"""One read of a source, from a request to its state."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeAlias
+
+from errbar.engine.plan import Plan
+from errbar.engine.state import State, merge_stream, summarise
+from errbar.errors import InputError, UnsettledError, quote
+from errbar.inputs.request import Request
+from errbar.inputs.source import Batch, Source
+from errbar.inputs.survey import Survey
+from errbar.kernels.policy import repays_compiler, running
+from errbar.kernels.threads import in_threads
+
+# Called with the rows read so far, and the total if that is known.
+Progress: TypeAlias = Callable[[int, int | None], None]
+
+
+@dataclass(frozen=True)
+class Run:
+    """A plan with its state, and whether that was large enough for compiled loops."""
+
+    plan: Plan
+    state: State
+    compiled: bool = False
+
+
+def run(
+    source: Source,
+    request: Request,
+    planner: Callable[[Survey], Plan],
+    *,
+    lent: bool = False,
+    progress: Progress | None = None,
+) -> Run:
+    """Plan from the first rows and read the source. If those misled, survey it all and reread."""
+    try:
+        return _read(source, planner(Survey(source, request)), lent, progress)
+    except UnsettledError:
+        pass
+    try:
+        return _read(source, planner(Survey(source, request, whole=True)), lent, progress)
+    except UnsettledError as error:
+        raise InputError(str(error)) from None
+
+
+def _read(source: Source, plan: Plan, lent: bool, progress: Progress | None) -> Run:
+    batches = source.batches(plan.gate.wanted)
+    if progress:
+        batches = _reported(batches, source, progress)
+    use_compiled = repays_compiler((source.rows or 0) * plan.width)
+    with running(use_compiled):
+        state = merge_stream(plan, in_threads(partial(summarise, plan, lent=lent), batches))
+    _check_slice_counts(plan.request.slice_columns, state)
+    return Run(plan, state, use_compiled)
+
+
+def _reported(batches: Iterator[Batch], source: Source, progress: Progress) -> Iterator[Batch]:
+    done = 0
+    for batch in batches:
+        yield batch
+        done += batch.size
+        progress(done, source.rows)
+
+
+def _check_slice_counts(names: Sequence[str], state: State) -> None:
+    rows = state.tallies["rows"]
+    for name, key in zip(names, state.cells.keys, strict=False):
+        if len(key.values) >= max(0.8 * rows, 40):
+            raise InputError(
+                f"column {quote(name)} has {len(key.values):,} distinct values in {rows:,} rows, "
+                f"too many to slice by; if it is a number, `cut` it into ranges ({name}=5)"
+            )

@@ -1,0 +1,67 @@
+"""Slices as unions of cells, and the views that read a state through them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from errbar.arrays import Array, Label, cross
+from errbar.engine.plan import Plan
+from errbar.engine.results import Slice
+from errbar.engine.state import State
+from errbar.inputs.cells import range_name
+from errbar.inputs.labels import Labels, label_order
+from errbar.recipes.base import Layout, View
+
+
+@dataclass(frozen=True)
+class Slicer:
+    """Reads a state by any of its slice columns."""
+
+    plan: Plan
+    state: State
+
+    @cached_property
+    def classes(self) -> tuple[tuple[Label, ...], int | None]:
+        """The classes, which are the same in every slice, and the positive one's code."""
+        return self.plan.meaning.final_classes(self.state.labels)
+
+    @property
+    def cluster(self) -> Array | None:
+        """Each cell's cluster."""
+        request = self.plan.request
+        return self.state.cells.keys[len(request.slice_columns)].codes if request.cluster else None
+
+    @property
+    def averaged_over(self) -> Labels | None:
+        """Each cell's group of `average_over`."""
+        return self.state.cells.keys[-1] if self.plan.request.average_over else None
+
+    def slices(self, names: Sequence[str]) -> tuple[Array, list[Slice]]:
+        """Each cell's slice in the crossing of some columns, and those slices in order."""
+        if not names:
+            return np.zeros(self.state.cells.size, np.int64), [{}]
+        keys = [self._sorted(name) for name in names]
+        group, examples = cross([key.codes for key in keys], [len(key.values) for key in keys])
+        columns = ([key.values[code] for code in key.codes[examples].tolist()] for key in keys)
+        return group, [
+            dict(zip(names, values, strict=True)) for values in zip(*columns, strict=True)
+        ]
+
+    def _sorted(self, name: str) -> Labels:
+        key = self.state.cells.keys[self.plan.request.slice_columns.index(name)]
+        order = sorted(range(len(key.values)), key=lambda code: label_order(key.values[code]))
+        values = [key.values[code] for code in order]
+        if isinstance(edges := dict(self.plan.request.cut).get(name), tuple):
+            values = [None if index is None else range_name(int(index), edges) for index in values]
+        return Labels(np.argsort(order)[key.codes], tuple(values))
+
+    def view(self, layout: Layout, level: float | None) -> View:
+        """The state as a layout sees it."""
+        request, (classes, positive) = self.plan.request, self.classes
+        numeric = not any(isinstance(label, str) for label in classes)
+        ordered = request.classes is not None or (numeric and list(classes) == sorted(classes))
+        return View(
+            self.state.summaries, layout, level, classes, positive, ordered, request.frequency
+        )

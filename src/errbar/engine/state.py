@@ -1,0 +1,108 @@
+"""State: all that is kept of the rows read so far. It is immutable, and merges exactly."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from errbar.arrays import Label
+from errbar.engine.plan import Plan
+from errbar.errors import InputError, quote
+from errbar.inputs.cells import ONE_CELL, Cells
+from errbar.inputs.classes import check_seen
+from errbar.inputs.labels import label_order
+from errbar.inputs.rows import Rows, UncheckedError
+from errbar.inputs.source import Batch
+from errbar.kernels.policy import compiled
+from errbar.summaries.base import Recode, Summary
+
+MOST_SLICES = 500_000
+
+
+@dataclass(frozen=True)
+class State:
+    """Summaries by key, the cells they are kept by, the labels seen, and counts for notes.
+
+    `tallies["rows"]` is the number of units in the summaries, and `tallies["read"]` includes
+    those that were dropped. With no rows there are no summaries.
+    """
+
+    summaries: Mapping[str, Summary] = field(default_factory=dict)
+    cells: Cells = ONE_CELL
+    labels: tuple[Label, ...] = ()
+    tallies: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def records(self) -> int:
+        """About how much work merging it takes."""
+        return self.cells.size + len(self.labels) + sum(s.records for s in self.summaries.values())
+
+
+def summarise(plan: Plan, batch: Batch, *, lent: bool = False) -> State:
+    """Check a batch and summarise it. If `lent`, the state may keep views of its arrays."""
+    fused = compiled() and all(spec.checks_rows for spec in plan.specs.values())
+    try:
+        return summarise_rows(plan, plan.gate.admit(batch, scan=not fused), lent=lent)
+    except UncheckedError:
+        return summarise_rows(plan, plan.gate.admit(batch), lent=lent)
+
+
+def summarise_rows(plan: Plan, rows: Rows, *, lent: bool = False) -> State:
+    """Summarise rows that have passed the plan's gate."""
+    if not rows.size:
+        return State(tallies=rows.tallies)
+    rows.lent = lent
+    _check_slices(plan, rows.cells)
+    summaries = {key: spec.build(rows) for key, spec in plan.specs.items()}
+    rows.tallies["rows"] = rows.size
+    return State(summaries, rows.cells, rows.labels, rows.tallies)
+
+
+def merge(plan: Plan, states: Sequence[State]) -> State:
+    """The state of all the parts' rows. Cells and classes are matched by value, not position."""
+    tallies: Counter[str] = Counter()
+    for state in states:
+        tallies.update(state.tallies)
+    parts = [state for state in states if state.summaries]
+    if len(parts) < 2:
+        only = parts[0] if parts else State()
+        return State(only.summaries, only.cells, only.labels, tallies)
+    labels = tuple(sorted({label for part in parts for label in part.labels}, key=label_order))
+    check_seen(labels, plan.meaning, plan.request.models[0].kind)
+    cells, numbers = Cells.union([part.cells for part in parts])
+    _check_slices(plan, cells)
+    position = {label: code for code, label in enumerate(labels)}
+    recodes = [
+        Recode(cell)
+        if plan.meaning.one_column or part.labels == labels
+        else Recode(cell, np.array([position[label] for label in part.labels]))
+        for part, cell in zip(parts, numbers, strict=True)
+    ]
+    summaries = {
+        key: first.merge([part.summaries[key] for part in parts], recodes, cells.size)
+        for key, first in parts[0].summaries.items()
+    }
+    return State(summaries, cells, labels, tallies)
+
+
+def merge_stream(plan: Plan, states: Iterable[State]) -> State:
+    """Merge states as they come, but only when enough are waiting to keep the work linear."""
+    waiting: list[State] = []
+    merged_records = new_records = 0
+    for state in states:
+        waiting.append(state)
+        new_records += state.records
+        if new_records > max(merged_records, 100_000):
+            waiting = [merge(plan, waiting)]
+            merged_records, new_records = waiting[0].records, 0
+    return waiting[0] if len(waiting) == 1 else merge(plan, waiting)
+
+
+def _check_slices(plan: Plan, cells: Cells) -> None:
+    for name, key in zip(plan.request.slice_columns, cells.keys, strict=False):
+        if len(key.values) > MOST_SLICES:
+            raise InputError(
+                f"column {quote(name)} has more than {MOST_SLICES:,} distinct values, the limit "
+                "on slices; `cut` it into ranges, or pass it as `cluster`"
+            )

@@ -1,0 +1,1138 @@
+# Generated from the registry by `make docs`.
+from typing import Any, Literal, overload
+
+from errbar.arrays import Label
+from errbar.engine.estimate import Estimate
+from errbar.recipes.matrix import ConfusionMatrix
+
+__all__ = [
+    "accuracy",
+    "ae_quantile",
+    "ape_quantile",
+    "average_precision",
+    "balanced_accuracy",
+    "bias",
+    "brier",
+    "confusion_matrix",
+    "cross_entropy",
+    "ece",
+    "entropy",
+    "error_rate",
+    "f1",
+    "fbeta",
+    "fnr",
+    "fpr",
+    "hinge",
+    "huber",
+    "jaccard",
+    "kappa",
+    "kl_divergence",
+    "log_loss",
+    "logistic_error",
+    "mae",
+    "mape",
+    "max_error",
+    "mcc",
+    "mean_per_class_accuracy",
+    "median_ae",
+    "median_ape",
+    "mse",
+    "npv",
+    "per_class_accuracy",
+    "pinball",
+    "precision",
+    "precision_at_recall",
+    "r2",
+    "recall",
+    "recall_at_precision",
+    "rmsd",
+    "rmse",
+    "rmsle",
+    "roc_auc",
+    "smape",
+    "specificity",
+    "top_k_accuracy",
+    "tweedie",
+    "wape",
+    "within",
+]
+
+@overload
+def precision(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    proba: Any = None,
+    logits: Any = None,
+    score: Any = None,
+    average: Literal["none"],
+    classes: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> dict[Label, Estimate]:
+    """Of the rows predicted as a class, the share that belong to it."""
+
+@overload
+def precision(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    proba: Any = None,
+    logits: Any = None,
+    score: Any = None,
+    average: Literal["binary", "macro", "micro", "weighted"] | None = None,
+    classes: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """Of the rows predicted as a class, the share that belong to it."""
+
+@overload
+def recall(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    proba: Any = None,
+    logits: Any = None,
+    score: Any = None,
+    average: Literal["none"],
+    classes: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> dict[Label, Estimate]:
+    """Of the rows in a class, the share predicted as it; also called sensitivity."""
+
+@overload
+def recall(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    proba: Any = None,
+    logits: Any = None,
+    score: Any = None,
+    average: Literal["binary", "macro", "micro", "weighted"] | None = None,
+    classes: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """Of the rows in a class, the share predicted as it; also called sensitivity."""
+
+@overload
+def f1(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    proba: Any = None,
+    logits: Any = None,
+    score: Any = None,
+    average: Literal["none"],
+    classes: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> dict[Label, Estimate]:
+    """The harmonic mean of precision and recall."""
+
+@overload
+def f1(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    proba: Any = None,
+    logits: Any = None,
+    score: Any = None,
+    average: Literal["binary", "macro", "micro", "weighted"] | None = None,
+    classes: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """The harmonic mean of precision and recall."""
+
+@overload
+def fbeta(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    proba: Any = None,
+    logits: Any = None,
+    score: Any = None,
+    beta: float,
+    average: Literal["none"],
+    classes: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> dict[Label, Estimate]:
+    """The harmonic mean of precision and recall, with recall counting `beta` times as much."""
+
+@overload
+def fbeta(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    proba: Any = None,
+    logits: Any = None,
+    score: Any = None,
+    beta: float,
+    average: Literal["binary", "macro", "micro", "weighted"] | None = None,
+    classes: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """The harmonic mean of precision and recall, with recall counting `beta` times as much."""
+
+@overload
+def jaccard(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    proba: Any = None,
+    logits: Any = None,
+    score: Any = None,
+    average: Literal["none"],
+    classes: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> dict[Label, Estimate]:
+    """Of the rows in a class or predicted as it, the share that are both."""
+
+@overload
+def jaccard(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    proba: Any = None,
+    logits: Any = None,
+    score: Any = None,
+    average: Literal["binary", "macro", "micro", "weighted"] | None = None,
+    classes: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """Of the rows in a class or predicted as it, the share that are both."""
+
+@overload
+def specificity(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    proba: Any = None,
+    logits: Any = None,
+    score: Any = None,
+    average: Literal["none"],
+    classes: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> dict[Label, Estimate]:
+    """Of the rows outside a class, the share not predicted as it."""
+
+@overload
+def specificity(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    proba: Any = None,
+    logits: Any = None,
+    score: Any = None,
+    average: Literal["binary", "macro", "micro", "weighted"] | None = None,
+    classes: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """Of the rows outside a class, the share not predicted as it."""
+
+@overload
+def npv(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    proba: Any = None,
+    logits: Any = None,
+    score: Any = None,
+    average: Literal["none"],
+    classes: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> dict[Label, Estimate]:
+    """Negative predictive value: of the rows not predicted as a class, the share outside it."""
+
+@overload
+def npv(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    proba: Any = None,
+    logits: Any = None,
+    score: Any = None,
+    average: Literal["binary", "macro", "micro", "weighted"] | None = None,
+    classes: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """Negative predictive value: of the rows not predicted as a class, the share outside it."""
+
+@overload
+def fpr(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    proba: Any = None,
+    logits: Any = None,
+    score: Any = None,
+    average: Literal["none"],
+    classes: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> dict[Label, Estimate]:
+    """False positive rate: of the rows outside a class, the share predicted as it."""
+
+@overload
+def fpr(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    proba: Any = None,
+    logits: Any = None,
+    score: Any = None,
+    average: Literal["binary", "macro", "micro", "weighted"] | None = None,
+    classes: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """False positive rate: of the rows outside a class, the share predicted as it."""
+
+@overload
+def fnr(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    proba: Any = None,
+    logits: Any = None,
+    score: Any = None,
+    average: Literal["none"],
+    classes: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> dict[Label, Estimate]:
+    """False negative rate: of the rows in a class, the share predicted as another."""
+
+@overload
+def fnr(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    proba: Any = None,
+    logits: Any = None,
+    score: Any = None,
+    average: Literal["binary", "macro", "micro", "weighted"] | None = None,
+    classes: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """False negative rate: of the rows in a class, the share predicted as another."""
+
+def accuracy(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    proba: Any = None,
+    logits: Any = None,
+    score: Any = None,
+    classes: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """The share of rows predicted right."""
+
+def error_rate(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    proba: Any = None,
+    logits: Any = None,
+    score: Any = None,
+    classes: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """The share of rows predicted wrong."""
+
+def per_class_accuracy(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    proba: Any = None,
+    logits: Any = None,
+    score: Any = None,
+    classes: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> dict[Label, Estimate]:
+    """For each class, the share of its rows predicted right."""
+
+def balanced_accuracy(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    proba: Any = None,
+    logits: Any = None,
+    score: Any = None,
+    classes: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """The mean of the per-class accuracies, so that rare classes count as much as common ones."""
+
+mean_per_class_accuracy = balanced_accuracy
+
+def confusion_matrix(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    proba: Any = None,
+    logits: Any = None,
+    score: Any = None,
+    classes: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> ConfusionMatrix:
+    """Rows counted by true class and predicted class. A table, not a number."""
+
+def mcc(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    proba: Any = None,
+    logits: Any = None,
+    score: Any = None,
+    classes: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """Matthews correlation between the truth and the predictions; 0 is chance."""
+
+def kappa(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    proba: Any = None,
+    logits: Any = None,
+    score: Any = None,
+    weighting: Literal["linear", "quadratic"] | None = None,
+    classes: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """Cohen's kappa: agreement beyond what the class shares would give by chance."""
+
+@overload
+def roc_auc(
+    truth: Any = None,
+    score: Any = None,
+    *,
+    proba: Any = None,
+    logits: Any = None,
+    average: Literal["none"],
+    interval: Literal["logit", "delong"] = "logit",
+    classes: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> dict[Label, Estimate]:
+    """The chance that a random positive row outscores a random negative one; 0.5 is chance."""
+
+@overload
+def roc_auc(
+    truth: Any = None,
+    score: Any = None,
+    *,
+    proba: Any = None,
+    logits: Any = None,
+    average: Literal["binary", "macro", "micro", "weighted"] | None = None,
+    interval: Literal["logit", "delong"] = "logit",
+    classes: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """The chance that a random positive row outscores a random negative one; 0.5 is chance."""
+
+@overload
+def average_precision(
+    truth: Any = None,
+    score: Any = None,
+    *,
+    proba: Any = None,
+    logits: Any = None,
+    average: Literal["none"],
+    classes: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> dict[Label, Estimate]:
+    """The mean precision at each positive row, going down the scores."""
+
+@overload
+def average_precision(
+    truth: Any = None,
+    score: Any = None,
+    *,
+    proba: Any = None,
+    logits: Any = None,
+    average: Literal["binary", "macro", "micro", "weighted"] | None = None,
+    classes: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """The mean precision at each positive row, going down the scores."""
+
+def hinge(
+    truth: Any = None,
+    score: Any = None,
+    *,
+    logits: Any = None,
+    margin: float = 1.0,
+    variant: Literal["sum", "max"] = "sum",
+    squared: bool = False,
+    classes: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """How far the true class's score falls short of leading by `margin`, on average."""
+
+def top_k_accuracy(
+    truth: Any = None,
+    score: Any = None,
+    *,
+    proba: Any = None,
+    logits: Any = None,
+    k: int,
+    classes: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """The share of rows whose true class is among the `k` highest scores."""
+
+@overload
+def precision_at_recall(
+    truth: Any = None,
+    score: Any = None,
+    *,
+    proba: Any = None,
+    logits: Any = None,
+    r: float,
+    average: Literal["none"],
+    classes: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> dict[Label, Estimate]:
+    """The best precision of any threshold whose recall is at least `r`."""
+
+@overload
+def precision_at_recall(
+    truth: Any = None,
+    score: Any = None,
+    *,
+    proba: Any = None,
+    logits: Any = None,
+    r: float,
+    average: Literal["binary", "macro", "micro", "weighted"] | None = None,
+    classes: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """The best precision of any threshold whose recall is at least `r`."""
+
+@overload
+def recall_at_precision(
+    truth: Any = None,
+    score: Any = None,
+    *,
+    proba: Any = None,
+    logits: Any = None,
+    p: float,
+    average: Literal["none"],
+    classes: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> dict[Label, Estimate]:
+    """The best recall of any threshold whose precision is at least `p`."""
+
+@overload
+def recall_at_precision(
+    truth: Any = None,
+    score: Any = None,
+    *,
+    proba: Any = None,
+    logits: Any = None,
+    p: float,
+    average: Literal["binary", "macro", "micro", "weighted"] | None = None,
+    classes: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """The best recall of any threshold whose precision is at least `p`."""
+
+def log_loss(
+    truth: Any = None,
+    proba: Any = None,
+    *,
+    logits: Any = None,
+    clip: float | None = None,
+    base: float | None = None,
+    classes: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """The mean surprise at the truth: -log of the probability given to the true class."""
+
+cross_entropy = log_loss
+
+def entropy(
+    proba: Any = None,
+    *,
+    logits: Any = None,
+    base: float | None = None,
+    classes: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """The mean entropy of the predictions: how unsure the model says it is."""
+
+def kl_divergence(
+    truth: Any = None,
+    proba: Any = None,
+    *,
+    logits: Any = None,
+    clip: float | None = None,
+    base: float | None = None,
+    classes: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """The mean KL divergence from the truth: the log-loss less the truth's own entropy."""
+
+def brier(
+    truth: Any = None,
+    proba: Any = None,
+    *,
+    logits: Any = None,
+    classes: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """The mean squared error of the probabilities."""
+
+def ece(
+    truth: Any = None,
+    proba: Any = None,
+    *,
+    logits: Any = None,
+    bins: int = 10,
+    classes: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """Expected calibration error: how far stated confidence is from the share that comes true."""
+
+def mae(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """Mean absolute error, the L1 loss, in the units of the truth."""
+
+def mse(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """Mean squared error, the L2 loss."""
+
+def rmse(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """Root mean squared error, in the units of the truth."""
+
+rmsd = rmse
+
+def rmsle(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """Root mean squared error of log(1 + value), which weighs errors by their ratio."""
+
+def r2(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """The share of the truth's variance explained; 0 is no better than its mean."""
+
+def bias(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """The mean of prediction minus truth; above 0, the model predicts too high."""
+
+def max_error(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """The largest absolute error."""
+
+def tweedie(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    power: float = 0.0,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """Mean Tweedie deviance: squared error at `power` 0, Poisson at 1 and gamma at 2."""
+
+def mape(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    zeros: Literal["keep", "drop"] = "keep",
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """The mean of |error| / |truth|."""
+
+def smape(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    zeros: Literal["keep", "drop"] = "keep",
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """The mean of 2 |error| / (|truth| + |prediction|)."""
+
+def wape(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    zeros: Literal["keep", "drop"] = "keep",
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """The sum of |error| over the sum of |truth|."""
+
+def median_ape(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    zeros: Literal["keep", "drop"] = "keep",
+    method: Literal["averaged_inverted_cdf", "linear"] = "averaged_inverted_cdf",
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """The median of |error| / |truth|."""
+
+def ape_quantile(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    q: float,
+    zeros: Literal["keep", "drop"] = "keep",
+    method: Literal["averaged_inverted_cdf", "linear"] = "averaged_inverted_cdf",
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """The |error| / |truth| that a share `q` of the rows stay within."""
+
+def within(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    tolerance: float = 0.1,
+    inclusive: bool = False,
+    relative: bool = True,
+    zeros: Literal["keep", "drop"] = "keep",
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """The share of rows whose |error| / |truth| is below `tolerance`."""
+
+def logistic_error(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """The mean of 2 log cosh(error / 2): quadratic near zero, and linear far out."""
+
+def huber(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    delta: float = 1.0,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """Mean Huber loss: half the squared error up to `delta`, and linear beyond."""
+
+def pinball(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    q: float = 0.5,
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """Mean pinball loss, which is least when the predictions are the truth's `q` quantile."""
+
+def median_ae(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    method: Literal["averaged_inverted_cdf", "linear"] = "averaged_inverted_cdf",
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """The median absolute error."""
+
+def ae_quantile(
+    truth: Any = None,
+    pred: Any = None,
+    *,
+    q: float,
+    method: Literal["averaged_inverted_cdf", "linear"] = "averaged_inverted_cdf",
+    weight: Any = None,
+    weight_kind: Literal["sampling", "frequency"] = "sampling",
+    cluster: Any = None,
+    average_over: Any = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float | None = 0.95,
+) -> Estimate:
+    """The absolute error that a share `q` of the rows stay within."""

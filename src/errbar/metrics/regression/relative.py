@@ -1,0 +1,118 @@
+"""Errors relative to the truth, as fractions.
+
+The absolute percentage error (APE) is |error| / |truth|: 0 for 0/0, and infinite for any other
+zero truth. `zeros=drop` leaves out the rows whose truth is zero.
+"""
+
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from errbar.arrays import Array
+from errbar.inputs.rows import Rows
+from errbar.kernels.compiler import jitable
+from errbar.kernels.elementary import where
+from errbar.losses import formulas
+from errbar.metrics.options import Interior, NotNegative
+from errbar.metrics.registry import NOT_NEGATIVE, REGRESSION, UNIT, metric
+from errbar.metrics.regression.terms import per_row
+from errbar.recipes.means import Mean, RatioOfMeans, Share, Watch
+from errbar.recipes.quantiles import Quantile, QuantileMethod
+from errbar.summaries.moments import Term
+
+Zeros: TypeAlias = Literal["keep", "drop"]
+
+
+@jitable
+def ape(truth: Any, pred: Any, _: float) -> Any:
+    """The absolute percentage error."""
+    return where(pred == truth, 0.0, np.abs(pred - truth) / np.abs(truth))
+
+
+@jitable
+def _symmetric_ape(truth: Any, pred: Any, _: float) -> Any:
+    return where(pred == truth, 0.0, 2.0 * np.abs(pred - truth) / (np.abs(truth) + np.abs(pred)))
+
+
+def _zero_truth(rows: Rows, _: int) -> Array:
+    return rows.truth == 0
+
+
+def _nonzero_truth(rows: Rows, _: int) -> Array:
+    return rows.truth != 0
+
+
+def _watch(zeros: Zeros) -> tuple[Watch]:
+    fate = (
+        "left out" if zeros == "drop" else "kept; the option zeros=drop would leave such rows out"
+    )
+    return (
+        Watch(Term(_zero_truth), "zero_truth", "info", f"a truth of zero, in {{count}}, is {fate}"),
+    )
+
+
+def _keep(zeros: Zeros) -> Term | None:
+    return Term(_nonzero_truth) if zeros == "drop" else None
+
+
+@metric(REGRESSION, better="lower", bounds=NOT_NEGATIVE)
+def mape(zeros: Zeros = "keep") -> Mean:
+    """The mean of |error| / |truth|."""
+    infinite = "the percentage error is infinite in {count}; use zeros=drop, wape or median_ape"
+    return Mean(per_row(ape), keep=_keep(zeros), watch=_watch(zeros), infinite=infinite)
+
+
+@metric(REGRESSION, better="lower", bounds=(0.0, 2.0))
+def smape(zeros: Zeros = "keep") -> Mean:
+    """The mean of 2 |error| / (|truth| + |prediction|)."""
+    return Mean(per_row(_symmetric_ape), keep=_keep(zeros), watch=_watch(zeros))
+
+
+def _truth_size(rows: Rows, _: int) -> Array:
+    return np.abs(rows.truth)
+
+
+@metric(REGRESSION, better="lower", bounds=NOT_NEGATIVE)
+def wape(zeros: Zeros = "keep") -> RatioOfMeans:
+    """The sum of |error| over the sum of |truth|."""
+    return RatioOfMeans(
+        per_row(formulas.absolute),
+        keep=_keep(zeros),
+        watch=_watch(zeros),
+        over=Term(_truth_size),
+        undefined="every truth is zero",
+    )
+
+
+@metric(REGRESSION, better="lower", bounds=NOT_NEGATIVE)
+def median_ape(zeros: Zeros = "keep", method: QuantileMethod = "averaged_inverted_cdf") -> Quantile:
+    """The median of |error| / |truth|."""
+    return ape_quantile(0.5, zeros, method)
+
+
+@metric(REGRESSION, better="lower", bounds=NOT_NEGATIVE, main="q")
+def ape_quantile(
+    q: Interior, zeros: Zeros = "keep", method: QuantileMethod = "averaged_inverted_cdf"
+) -> Quantile:
+    """The |error| / |truth| that a share `q` of the rows stay within."""
+    return Quantile(ape, q, method, zeros == "drop", _watch(zeros))
+
+
+def _within(rows: Rows, model: int, tolerance: float, inclusive: bool, relative: bool) -> Array:
+    size = per_row(ape if relative else formulas.absolute).values(rows, model)
+    return size <= tolerance if inclusive else size < tolerance
+
+
+@metric(REGRESSION, better="higher", bounds=UNIT, main="tolerance")
+def within(
+    tolerance: NotNegative = 0.1,
+    inclusive: bool = False,
+    relative: bool = True,
+    zeros: Zeros = "keep",
+) -> Share:
+    """The share of rows whose |error| / |truth| is below `tolerance`.
+
+    `inclusive` also counts rows exactly at it. With `relative=false` the tolerance is on |error|.
+    """
+    watch = _watch(zeros) if relative or zeros == "drop" else ()
+    return Share(Term(_within, (tolerance, inclusive, relative)), keep=_keep(zeros), watch=watch)

@@ -1,0 +1,16 @@
+"""Per-row formulas of the truth and the prediction, as terms."""
+
+from errbar.inputs.rows import Rows
+from errbar.kernels.compiler import Function
+from errbar.kernels.rowwise import Rowwise
+from errbar.summaries.moments import Term
+
+
+def per_row(formula: Function, parameter: float = 0.0) -> Term:
+    """The term `formula(truth, prediction, parameter)`. The formula must be `jitable`."""
+
+    def term(rows: Rows, model: int, parameter: float) -> Rowwise:
+        return Rowwise(formula, rows.truth, rows.predictions[model].values, parameter)
+
+    term.__name__ = formula.__name__
+    return Term(term, (parameter,), fusable=True)

@@ -1,0 +1,1 @@
+"""How a summary becomes a value, an interval and a paired difference."""

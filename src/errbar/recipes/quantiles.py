@@ -1,0 +1,165 @@
+"""Exact quantiles of a per-row formula."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from errbar.arrays import Array
+from errbar.errors import InputError
+from errbar.intervals.paired import mover
+from errbar.intervals.quantile import quantile_ranks, rows_needed
+from errbar.kernels.compiler import Function
+from errbar.kernels.ordered import order_statistics
+from errbar.kernels.rowwise import Rowwise
+from errbar.notes import Flag
+from errbar.recipes.base import Contrast, Measured, Recipe, View, cluster_flags, no_test
+from errbar.recipes.means import Watch
+from errbar.recipes.sample import Sample, Variation, each_sample, stack_variations
+from errbar.summaries.base import Spec, Summary
+from errbar.summaries.ordered import OrderedRows
+
+QuantileMethod: TypeAlias = Literal["averaged_inverted_cdf", "linear"]
+
+
+@dataclass(frozen=True)
+class Quantile(Recipe):
+    """The `q` quantile of `formula(truth, prediction, 0)`, leaving out zero truths if asked."""
+
+    formula: Function
+    q: float
+    method: QuantileMethod = "averaged_inverted_cdf"
+    drop_zero_truths: bool = False
+    watch: tuple[Watch, ...] = ()
+
+    def specs(self, models: tuple[int, ...]) -> Sequence[Spec[Summary]]:
+        """The rows, and any counts for notes."""
+        return [OrderedRows(), *(replace(watch, model=models[-1]) for watch in self.watch)]
+
+    def measure(self, view: View, model: int) -> Measured:
+        """The value in each group, between two order statistics."""
+        found = each_sample(view, [model], lambda sample: self._read(sample, model, view))
+        n, value, low, high = np.array([numbers for numbers, _ in found]).T
+        flags = [watch.flag(view, model) for watch in self.watch]
+        flags.append(Flag(n == 0, "undefined", "warning", "every row was left out"))
+        flags.append(
+            Flag(np.isinf(value), "infinite", "warning", "the quantile falls among infinite values")
+        )
+        measured = Measured(value, n, "order statistics", flags=flags)
+        if view.level is not None:
+            needed = rows_needed(self.q, view.level)
+            message = f"bounding this quantile on both sides takes {needed:,} independent rows"
+            spread = stack_variations([variation for _, variation in found], view)
+            few = np.round(spread.rows / spread.deflation(view.level)) < needed
+            flags += [Flag(few, "too_few_rows", "warning", message), *cluster_flags(spread)]
+            measured.ends = low, high
+        return measured
+
+    def _usable(self, sample: Sample) -> Sample:
+        if self.method == "linear" and sample.weight is not None:
+            raise InputError("method=linear has no weighted form; leave it or `weight` out")
+        return sample.select(sample.kept.column("truth") != 0) if self.drop_zero_truths else sample
+
+    def _chunks(self, sample: Sample, model: int) -> list[Rowwise]:
+        pairs = zip(sample.kept.columns["truth"], sample.kept.columns[f"model{model}"], strict=True)
+        return [Rowwise(self.formula, truth, prediction) for truth, prediction in pairs]
+
+    def _values(self, sample: Sample, model: int) -> Array:
+        return np.concatenate([chunk.values() for chunk in self._chunks(sample, model)])
+
+    def _read(self, sample: Sample, model: int, view: View) -> tuple[list[float], Variation]:
+        sample = self._usable(sample)
+        if not sample.size:
+            return [0, np.nan, np.nan, np.nan], Variation()
+        order = _Order(self._chunks(sample, model), sample)
+        if self.method == "linear":
+            position = self.q * (sample.size - 1)
+            ranks, fraction = [math.floor(position), math.ceil(position)], position % 1
+        else:
+            ranks, fraction = order.ranks_of(self.q), 0.5
+        variation = Variation(rows=sample.rows)
+        if view.level is None:
+            return [sample.n, _between(order.at(ranks), fraction), np.nan, np.nan], variation
+        n = sample.rows
+        if sample.clustered:
+            cut = _between(order.at(ranks), fraction)
+            variation = sample.variation(_influence(self._values(sample, model), cut, sample))
+            n /= stack_variations([variation], view).deflation(view.level)[0]
+        first, last, whole = quantile_ranks(self.q, n if n > 1 else 1, view.level)
+        # Between two rows, the lower end takes the lower and the upper end the higher.
+        ranks += [order.rank_from(first - 1, whole, "right"), order.rank_from(last, whole, "left")]
+        found = order.at(ranks)
+        low, high = found[2] if first > 0 else -np.inf, found[3] if last <= whole else np.inf
+        return [sample.n, _between(found, fraction), low, high], variation
+
+    def contrast(
+        self, view: View, model: int, own: tuple[Measured, Measured], level: float
+    ) -> Contrast:
+        """The two intervals' arms, joined by how the rows beyond each quantile coincide."""
+        old, new = own
+        if old.ends is None or new.ends is None:
+            return Contrast(no_test(old.value), "mover")
+
+        def correlation(sample: Sample) -> float:
+            if not (sample := self._usable(sample)).size:
+                return np.nan
+            influences = []
+            for index in (0, model):
+                order = _Order(self._chunks(sample, index), sample)
+                cut = _between(order.at(order.ranks_of(self.q)), 0.5)
+                influences.append(_influence(self._values(sample, index), cut, sample))
+            return sample.correlation(*influences)
+
+        rho = np.array(each_sample(view, [0, model], correlation))
+        return Contrast(mover((old.value, new.value), (old.ends, new.ends), rho, level), "mover")
+
+
+class _Order:
+    """A sample's values by rank. Only weights make it sort them all."""
+
+    def __init__(self, chunks: list[Rowwise], sample: Sample) -> None:
+        self._chunks, self._size = chunks, sample.size
+        self._mass: Array | None = None
+        self._total: float = sample.size
+        weight = sample.weight
+        if weight is not None and weight.min() < weight.max():
+            values = np.concatenate([chunk.values() for chunk in chunks])
+            order = values.argsort()
+            self._sorted, self._mass = values[order], weight[order].cumsum()
+            self._total = self._mass[-1]
+
+    def _rank(self, mass: float, side: Literal["left", "right"]) -> int:
+        """The first rank whose cumulative weight reaches `mass` (left) or passes it (right)."""
+        if self._mass is None:
+            rank = math.ceil(mass) - 1 if side == "left" else math.floor(mass)
+        else:
+            rank = int(self._mass.searchsorted(mass, side))
+        return min(max(rank, 0), self._size - 1)
+
+    def ranks_of(self, q: float) -> list[int]:
+        """The two ranks whose mean is the quantile. They differ only at an exact tie."""
+        return [self._rank(q * self._total, "left"), self._rank(q * self._total, "right")]
+
+    def rank_from(self, count: int, among: int, side: Literal["left", "right"]) -> int:
+        """The rank that `count` of `among` equal rows reach."""
+        return self._rank(count * self._total / among, side)
+
+    def at(self, ranks: list[int]) -> Array:
+        """The values at some ranks."""
+        if self._mass is None:
+            return order_statistics(self._chunks, np.array(ranks))
+        return self._sorted[ranks]
+
+
+def _between(values: Array, fraction: float) -> float:
+    low, high = values[:2]
+    return float(low if low == high or not fraction else low + (high - low) * fraction)
+
+
+def _influence(values: Array, cut: float, sample: Sample) -> Array:
+    """Each row's influence on the share beyond a cut, which is proportional to a quantile's."""
+    beyond = (values > cut) + 0.5 * (values == cut)
+    total = sample.size if sample.weight is None else sample.weight.sum()
+    return (beyond - np.average(beyond, weights=sample.weight)) / total

@@ -1,0 +1,118 @@
+"""One group's kept rows, and the spread of statistics computed a group at a time."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from errbar.arrays import Array, dot, sum_by
+from errbar.intervals.spread import Spread
+from errbar.kernels.ordered import THREADED_ROWS
+from errbar.kernels.threads import in_threads
+from errbar.recipes.base import View
+from errbar.summaries.ordered import Ordered, OrderedRows
+
+T = TypeVar("T")
+
+
+class Variation(NamedTuple):
+    """The fields of a `Spread`, for one group."""
+
+    variance: float = np.nan
+    skew: float = np.nan
+    units: float = np.nan
+    row_variance: float = np.nan
+    rows: float = np.nan
+
+
+def stack_variations(variations: Sequence[Variation], view: View) -> Spread:
+    """The groups' variations as one spread."""
+    variance, skew, units, row_variance, rows = np.array(variations).T
+    return Spread(variance, skew, units, row_variance, rows, view.layout.cluster is not None)
+
+
+def kish(weight: Array, frequency: bool) -> float:
+    """The number of equal rows that some weights are worth."""
+    total = weight.sum()
+    return float(total if frequency or not total else total * (total / dot(weight, weight)))
+
+
+def squares(
+    influence: Array, weight: Array | None, frequency: bool, other: Array | None = None
+) -> float:
+    """The sum over rows of an influence times itself or another, each given per unit of weight."""
+    other = influence if other is None else other
+    if weight is None:
+        return dot(influence, other)
+    return dot(influence * weight, other if frequency else other * weight)
+
+
+class Sample:
+    """The rows of one group."""
+
+    def __init__(self, kept: Ordered, view: View) -> None:
+        self.kept, self.frequency = kept, view.frequency
+        self.size = sum(map(len, kept.columns["truth"]))
+        self.weight = kept.optional("weight")
+        self.clustered = view.layout.cluster is not None
+        self._view = view
+
+    @property
+    def n(self) -> float:
+        """The number of rows to report."""
+        return float(self.weight.sum()) if self.frequency and self.weight is not None else self.size
+
+    @cached_property
+    def rows(self) -> float:
+        """Kish's n."""
+        return self.size if self.weight is None else kish(self.weight, self.frequency)
+
+    @cached_property
+    def _clusters(self) -> tuple[Array, Array]:
+        """Each row's cluster from zero, and the clusters' weights."""
+        unit = self._view.layout.units[0][self.kept.column("cell")]
+        unit -= unit.min()
+        return unit, np.bincount(unit, self.weight).astype(np.float64)
+
+    def select(self, rows: Array) -> "Sample":
+        """Some of the rows."""
+        columns = {name: [self.kept.column(name)[rows]] for name in self.kept.columns}
+        return Sample(Ordered(columns), self._view)
+
+    def _by_cluster(self, influence: Array) -> Array:
+        cluster, sizes = self._clusters
+        return sum_by(
+            cluster, influence if self.weight is None else influence * self.weight, len(sizes)
+        )
+
+    def variation(self, influence: Array) -> Variation:
+        """What each row's influence, per unit of weight, adds up to."""
+        variance = squares(influence, self.weight, self.frequency)
+        if not self.clustered:
+            return Variation(variance, 0.0, self.rows, variance, self.rows)
+        sizes = self._clusters[1]
+        spread = Spread.of_rows(np.array([variance]), np.zeros(1), np.array([self.rows]))
+        spread = spread.with_clusters(np.zeros(len(sizes), int), self._by_cluster(influence), sizes)
+        return Variation(spread.variance[0], spread.skew[0], spread.units[0], variance, self.rows)
+
+    def correlation(self, first: Array, second: Array) -> float:
+        """The correlation of two estimates, from their influences; 0 if either does not vary."""
+        weight = self.weight
+        if self.clustered:
+            first, second, weight = self._by_cluster(first), self._by_cluster(second), None
+        a, b, both = (
+            squares(x, weight, self.frequency, y)
+            for x, y in ((first, first), (second, second), (first, second))
+        )
+        return max(-1.0, min(1.0, both / (a * b) ** 0.5)) if a * b > 0 else 0.0
+
+
+def each_sample(view: View, models: Sequence[int], read: Callable[[Sample], T]) -> list[T]:
+    """Read every group's rows. Several large groups share the threads; one has them to itself."""
+    kept, layout = view.summary(OrderedRows()), view.layout
+    names = ["truth", "weight", *(f"model{model}" for model in models)]
+    names += ["cell"] if layout.cluster is not None else []
+    groups = view.shared(tuple(names), lambda: list(kept.by(layout.group, layout.size, names)))
+    large = sum(map(len, kept.columns["truth"])) > layout.size * THREADED_ROWS / 5
+    return list(in_threads(lambda group: read(Sample(group, view)), groups, worthwhile=large))

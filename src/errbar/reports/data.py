@@ -1,0 +1,135 @@
+"""A report as plain data: the JSON document, and a long table."""
+
+import math
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from errbar.engine.estimate import Estimate
+from errbar.engine.gates import Check
+from errbar.engine.results import Difference, Record, Result, Slice
+from errbar.engine.weakest import Weakest
+from errbar.inputs.labels import as_text
+from errbar.notes import Note
+from errbar.version import __version__
+
+if TYPE_CHECKING:
+    from errbar.reports.report import BaseReport
+
+FORMAT = 1
+
+
+def strict(number: float | None) -> float | str | None:
+    """A number as strict JSON has it."""
+    if number is None or math.isnan(number):
+        return None
+    return {math.inf: "Infinity", -math.inf: "-Infinity"}.get(number, float(number))
+
+
+def to_dict(report: "BaseReport") -> dict[str, Any]:
+    """The JSON document. Keys for what was not asked for are absent."""
+    document = {
+        "format": FORMAT,
+        "version": __version__,
+        "task": report.task,
+        "level": report.level,
+        "rows": report.rows,
+        "sources": list(report.sources),
+        "models": list(report.models),
+        "classes": list(map(as_text, report.classes)),
+        "positive": as_text(report.positive),
+        "notes": _notes(report.notes),
+        "results": list(map(_result, report.results)),
+        "comparisons": list(map(_difference, report.comparisons)),
+    }
+    if report._matrices:
+        document["confusion_matrices"] = [
+            {"model": one.model, "slice": _slice(one.slice), **one.matrix.to_dict()}
+            for one in report._matrices
+        ]
+    if report.gate is not None:
+        document["gate"] = {
+            "outcome": report.gate.outcome,
+            "checks": list(map(_check, report.gate.checks)),
+        }
+    if report.weak is not None:
+        document["weakest"] = _weakest(report.weak)
+    if report.worst:
+        document["worst"] = [
+            {"model": row.model, "id": row.id, "metric": row.metric, "value": strict(row.value)}
+            | {
+                name: as_text(value) if report.classes else value
+                for name, value in (("truth", row.truth), ("prediction", row.prediction))
+            }
+            for row in report.worst
+        ]
+    if report._per_query:
+        document["per_query"] = [
+            {"model": model, "query": query, "metric": metric, "value": strict(value)}
+            for model, queries in report._per_query.items()
+            for query, values in queries.items()
+            for metric, value in values.items()
+        ]
+    return document
+
+
+def _notes(notes: Iterable[Note]) -> list[dict[str, str]]:
+    return [note.to_dict() for note in notes]
+
+
+def _slice(where: Slice) -> dict[str, str | None]:
+    return {name: as_text(value) for name, value in where.items()}
+
+
+def _record(record: Record) -> dict[str, Any]:
+    return {
+        "slice": _slice(record.slice),
+        "metric": record.metric,
+        "name": record.name,
+        "options": dict(record.options),
+        "label": as_text(record.label),
+    }
+
+
+def _estimate(estimate: Estimate) -> dict[str, Any]:
+    numbers = {"value": estimate, "low": estimate.low, "high": estimate.high, **estimate.details}
+    return {name: strict(number) for name, number in numbers.items()} | {
+        "n": estimate.n,
+        "method": estimate.method,
+        "notes": _notes(estimate.notes),
+    }
+
+
+def _result(result: Result) -> dict[str, Any]:
+    return {"model": result.model} | _record(result) | _estimate(result.estimate)
+
+
+def _difference(found: Difference) -> dict[str, Any]:
+    numbers = ("difference", "low", "high", "p_value", "adjusted_p_value")
+    return (
+        {"baseline": found.baseline, "candidate": found.candidate}
+        | _record(found)
+        | {name: strict(getattr(found, name)) for name in numbers}
+        | {"verdict": found.verdict, "method": found.method, "notes": _notes(found.notes)}
+        | {"verdict_from": "p_value" if found.adjusted_p_value is None else "adjusted_p_value"}
+    )
+
+
+def _check(check: Check) -> dict[str, Any]:
+    subject = check.subject
+    return (
+        {
+            "rule": check.rule,
+            "model": subject.model if isinstance(subject, Result) else subject.candidate,
+        }
+        | _record(subject)
+        | {"outcome": check.outcome, "reason": check.reason, "rows_needed": check.rows_needed}
+    )
+
+
+def _weakest(weak: Weakest) -> dict[str, Any]:
+    slices = [
+        {"slice": _slice(one.slice), **_estimate(one.estimate), "rest": _estimate(one.rest)}
+        | {"p_value": one.p_value, "adjusted_p_value": one.adjusted_p_value}
+        for one in weak
+    ]
+    return {"metric": weak.metric, "model": weak.model, "tried": weak.tried, "slices": slices}

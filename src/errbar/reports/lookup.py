@@ -1,0 +1,89 @@
+"""Finding results by any spelling of their metric."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any, Generic, TypeVar
+
+from errbar.engine.results import Record
+from errbar.errors import InputError, listing
+from errbar.inputs.labels import as_label, as_text
+from errbar.inputs.request import Task
+from errbar.metrics.registry import Asked
+from errbar.metrics.spelling import parse
+from errbar.recipes.base import usual_average
+
+R = TypeVar("R", bound=Record)
+
+
+class NoSuchResultError(InputError, KeyError):
+    """A report was asked for something that it does not hold."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+def slice_key(where: Mapping[str, Any] | None) -> frozenset[tuple[str, str | None]]:
+    """A slice in a form that is the same whether its values are numbers or their text."""
+    return frozenset((name, as_text(as_label(value))) for name, value in (where or {}).items())
+
+
+class Index(Generic[R]):
+    """Records by metric and slice."""
+
+    def __init__(self, records: Sequence[R], task: Task, classes: int) -> None:
+        self._task, self._average = task, usual_average(classes)
+        self._by_metric: dict[str, list[R]] = defaultdict(list)
+        self._by_slice: dict[str, dict[object, list[R]]] = {}
+        for record in records:
+            self._by_metric[record.metric].append(record)
+
+    def of_metric(self, metric: str, *, per_class: bool = False) -> list[R]:
+        """Every record of a metric. With no `average` given, a per-class one will also do."""
+        if metric in self._by_metric and not (
+            per_class and self._by_metric[metric][0].label is None
+        ):
+            return self._by_metric[metric]
+        try:
+            wanted = parse(metric, self._task)
+        except InputError as error:
+            raise NoSuchResultError(str(error)) from None
+        choices = [wanted]
+        if wanted.options.get("average", "") is None:
+            usual, each = (
+                wanted.metric.ask({**wanted.options, "average": x}) for x in (self._average, "none")
+            )
+            choices = [each] if per_class else [wanted, usual, each]
+        for choice in choices:
+            for records in self._by_metric.values():
+                if _answers(records[0], choice):
+                    return records
+        raise NoSuchResultError(
+            f'there is no {"per-class " * per_class}result for "{metric}", only for '
+            f"{listing(self._by_metric, 20)}; add it to `metrics`"
+        )
+
+    def find(self, metric: str, label: Any, where: Mapping[str, Any] | None) -> list[R]:
+        """The records of a metric in a slice, and for one class if `label` is not None."""
+        records = self.of_metric(metric, per_class=label is not None)
+        if records[0].metric not in self._by_slice:
+            slices = self._by_slice[records[0].metric] = defaultdict(list)
+            for record in records:
+                slices[slice_key(record.slice)].append(record)
+        found = self._by_slice[records[0].metric].get(slice_key(where))
+        if not found:
+            raise NoSuchResultError(f"there is no slice {where}; check `by` and the values")
+        if label is None:
+            return found
+        label = as_label(label)
+        chosen = [r for r in found if r.label == label or as_text(r.label) == as_text(label)]
+        if not chosen:
+            raise NoSuchResultError(
+                f"there is no class {label!r}, only {listing(r.label for r in found)}"
+            )
+        return chosen
+
+
+def _answers(record: Record, wanted: Asked) -> bool:
+    if record.asked.metric is not wanted.metric:
+        return record.asked.recipe == wanted.recipe
+    return wanted.options in (record.options, record.asked.options)
