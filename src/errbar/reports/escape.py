@@ -1,0 +1,27 @@
+"""Keeping text from the data as text, whatever format it is written in."""
+
+import re
+
+from errbar.errors import printable
+
+_NUMBER = re.compile(r"[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|Infinity)")
+_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
+# An underscore inside a word is no emphasis, so names such as log_loss stay readable as source.
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
+# GitHub links these even when they are escaped, and a linked @name notifies its owner.
+_LINK = re.compile(r"(?:(?<!\w)@|#|\bwww)(?=[\w.])|:(?=//|\w+:)|@(?=\w+\.[^\W\d])")
+
+
+def plain(text: str) -> str:
+    """Text on one line, with nothing that acts on a terminal."""
+    return text if text.isprintable() else printable(text)
+
+
+def csv_cell(text: str) -> str:
+    """Text that no spreadsheet will run as a formula. Signed numbers stay as they are."""
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+def markdown_text(text: str) -> str:
+    """Text that makes no markup, link or mention, and cannot break a table."""
+    return _LINK.sub(r"\g<0>&#8203;", _MARKUP.sub(r"\\\g<0>", plain(text)))
