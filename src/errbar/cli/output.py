@@ -1,16 +1,18 @@
 """Showing progress, and sending a report where the flags say."""
 
 import glob
+import os
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
-from errbar.cli.flags import OutputFlags
+from errbar.cli.flags import FLAGS, OutputFlags
 from errbar.engine.run import Progress
 from errbar.errors import InputError
 from errbar.files import check_output
-from errbar.reports.formats import format_of, render
+from errbar.reports.escape import plain, prose
+from errbar.reports.formats import format_of, render, save
 from errbar.reports.report import BaseReport
 
 _GATE_CODES = {"passed": 0, "failed": 1, "undecided": 3}
@@ -39,14 +41,17 @@ def wants_pictures(flags: OutputFlags) -> bool:
 def emit(report: BaseReport, flags: OutputFlags) -> int:
     """Write the report, and return the exit code of its gate."""
     for path in flags.output:
-        report.save(path)
+        save(report, path, flags=FLAGS)
     terminal = sys.stdout.isatty()
     width = max(80, shutil.get_terminal_size().columns) if terminal else 80
-    print(render(report, flags.format, width=width, colour=terminal).rstrip("\n"))
+    colour = terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    print(render(report, flags.format, width=width, colour=colour, flags=FLAGS).rstrip("\n"))
+    for note in report.notes if flags.format == "csv" else ():  # They have no row to go in.
+        print(f"errbar: {prose(note.message, FLAGS, plain, str)}", file=sys.stderr)
     if report.gate is None:
         return 0
     if flags.format in ("json", "csv") and not report.gate:
-        print(f"errbar: the gate is {report.gate.outcome}", file=sys.stderr)
+        print(f"errbar: gate {report.gate.outcome}", file=sys.stderr)
     return _GATE_CODES[report.gate.outcome]
 
 

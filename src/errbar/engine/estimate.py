@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any, Self
 
+from errbar.errors import printable
 from errbar.notes import Note
 
 _NO_DETAILS: Mapping[str, float] = {}
@@ -68,8 +69,11 @@ class Estimate(float):
             else [f"{percent(self.level)} CI {low} to {high}"]
         )
         facts.append(f"n={self.n:,.0f}")
-        warnings = [note.message for note in self.notes if note.severity == "warning"]
+        warnings = [printable(note.message) for note in self.notes if note.severity == "warning"]
         return f"{value} ({', '.join(facts)}{''.join(f'; {text}' for text in warnings)})"
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(repr(self))  # IPython may otherwise print it as the float that it also is.
 
 
 def percent(level: float) -> str:
@@ -88,6 +92,7 @@ def rounded(value: float, low: float, high: float) -> tuple[str, str, str]:
         )
         return first, second, third
     places = 1 - math.floor(math.log10(sum(arms) / len(arms)))
+    places = min(places, 14 - math.floor(math.log10(size)))  # A float holds no more.
     if not 1e-4 <= size < 1e12:
         digits = min(max(places + math.floor(math.log10(size)), 1), 15)
         first, second, third = (f"{x:.{digits}e}" for x in (value, low, high))

@@ -1,5 +1,6 @@
-"""A report as plain data: the JSON document, and a long table."""
+"""A report as the JSON document."""
 
+import json
 import math
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,7 @@ from errbar.engine.results import Difference, Record, Result, Slice
 from errbar.engine.weakest import Weakest
 from errbar.inputs.labels import as_text
 from errbar.notes import Note
+from errbar.reports.wording import model_of
 from errbar.version import __version__
 
 if TYPE_CHECKING:
@@ -20,9 +22,29 @@ FORMAT = 1
 
 def strict(number: float | None) -> float | str | None:
     """A number as strict JSON has it."""
-    if number is None or math.isnan(number):
-        return None
-    return {math.inf: "Infinity", -math.inf: "-Infinity"}.get(number, float(number))
+    if number is None or math.isfinite(number):
+        return number
+    return None if math.isnan(number) else "Infinity" if number > 0 else "-Infinity"
+
+
+def _strictly(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _strictly(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(_strictly, value))
+    return strict(value) if isinstance(value, float) else value
+
+
+def to_json(report: "BaseReport") -> str:
+    """The document with a line for each record, which suits diff and grep and is quick to write."""
+    encode = json.JSONEncoder(allow_nan=False, check_circular=False).encode
+
+    def member(key: str, value: Any) -> str:
+        if value and isinstance(value, list) and isinstance(value[0], dict):
+            return f'  "{key}": [\n    ' + ",\n    ".join(map(encode, value)) + "\n  ]"
+        return f'  "{key}": {encode(value)}'
+
+    return "{\n" + ",\n".join(member(*pair) for pair in to_dict(report).items()) + "\n}"
 
 
 def to_dict(report: "BaseReport") -> dict[str, Any]:
@@ -69,6 +91,8 @@ def to_dict(report: "BaseReport") -> dict[str, Any]:
             for query, values in queries.items()
             for metric, value in values.items()
         ]
+    if report.fit is not None:
+        document["fit"] = _strictly(report.fit.to_dict())
     return document
 
 
@@ -85,13 +109,18 @@ def _record(record: Record) -> dict[str, Any]:
         "slice": _slice(record.slice),
         "metric": record.metric,
         "name": record.name,
-        "options": dict(record.options),
+        "options": _strictly(dict(record.options)),
         "label": as_text(record.label),
     }
 
 
 def _estimate(estimate: Estimate) -> dict[str, Any]:
-    numbers = {"value": estimate, "low": estimate.low, "high": estimate.high, **estimate.details}
+    numbers = {
+        "value": float(estimate),
+        "low": estimate.low,
+        "high": estimate.high,
+        **estimate.details,
+    }
     return {name: strict(number) for name, number in numbers.items()} | {
         "n": estimate.n,
         "method": estimate.method,
@@ -119,7 +148,7 @@ def _check(check: Check) -> dict[str, Any]:
     return (
         {
             "rule": check.rule,
-            "model": subject.model if isinstance(subject, Result) else subject.candidate,
+            "model": model_of(subject),
         }
         | _record(subject)
         | {"outcome": check.outcome, "reason": check.reason, "rows_needed": check.rows_needed}

@@ -1,9 +1,11 @@
 """Keeping text from the data as text, whatever format it is written in."""
 
 import re
+from collections.abc import Callable, Mapping
 
 from errbar.errors import printable
 
+_QUOTED_OR_KEYWORD = re.compile(r'"[^"]*"|`(\w+)`')
 _NUMBER = re.compile(r"[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|Infinity)")
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 # An underscore inside a word is no emphasis, so names such as log_loss stay readable as source.
@@ -25,3 +27,18 @@ def csv_cell(text: str) -> str:
 def markdown_text(text: str) -> str:
     """Text that makes no markup, link or mention, and cannot break a table."""
     return _LINK.sub(r"\g<0>&#8203;", _MARKUP.sub(r"\\\g<0>", plain(text)))
+
+
+def prose(
+    message: str, flags: Mapping[str, str], text: Callable[[str], str], code: Callable[[str], str]
+) -> str:
+    """A message with `code` applied to each keyword, or to its flag, and `text` to the rest.
+
+    What is in double quotes came from the data, and so holds no keyword.
+    """
+    parts, start = [], 0
+    for match in _QUOTED_OR_KEYWORD.finditer(message):
+        if word := match[1]:
+            parts += text(message[start : match.start()]), code(flags.get(word, word))
+            start = match.end()
+    return "".join([*parts, text(message[start:])])

@@ -15,6 +15,7 @@ from errbar.engine.units import WorstRow, per_query_values, worst_rows
 from errbar.engine.weakest import Weakest, find_weakest
 from errbar.errors import InputError, listing
 from errbar.notes import Note
+from errbar.reports.fit_summary import FitSummary
 from errbar.reports.lookup import Index, NoSuchResultError, slice_key
 
 if TYPE_CHECKING:
@@ -25,7 +26,8 @@ class BaseReport:
     """What evaluations and comparisons share.
 
     `results` lists every estimate, the whole data first. `gate` and `weak` hold the outcome of
-    any gates and any search for weak slices that the call asked for.
+    any gates and any search for weak slices that the call asked for, and `fit` describes the
+    model if errbar fitted it.
     """
 
     def __init__(
@@ -45,6 +47,7 @@ class BaseReport:
         self.worst: list[WorstRow] = worst_rows(run)
         self.gate: GateResult | None = None
         self.weak: Weakest | None = None
+        self.fit: FitSummary | None = None
         self._index = Index(self.results, self.task, len(self.classes))
 
     def _model(self, name: str | None) -> str:
@@ -119,15 +122,27 @@ class BaseReport:
 
     def to_polars(self) -> "pl.DataFrame":
         """A long table with one row for each result."""
-        from errbar.reports.data import to_polars
+        from errbar.reports.tabular import to_polars
 
         return to_polars(self)
 
     def to_pandas(self) -> Any:
         """A long table with one row for each result."""
-        from errbar.reports.data import to_pandas
+        from errbar.reports.tabular import to_pandas
 
         return to_pandas(self)
+
+    def to_flat_dict(self, *, slices: bool = True) -> dict[str, float]:
+        """Numbers for an experiment tracker, under keys such as "f1" and "country=NO/f1/low"."""
+        from errbar.reports.tabular import to_flat_dict
+
+        return to_flat_dict(self, slices=slices)
+
+    def to_markdown(self) -> str:
+        """The report as Markdown, fit for a pull request."""
+        from errbar.reports.formats import render
+
+        return render(self, "markdown")
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the report in the format that the path's extension names."""
@@ -139,6 +154,11 @@ class BaseReport:
         from errbar.reports.formats import render
 
         return render(self, "table")
+
+    def _repr_html_(self) -> str:
+        from errbar.reports.html import fragment
+
+        return fragment(self)
 
 
 def _one_or_each(

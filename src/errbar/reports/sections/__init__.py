@@ -1,0 +1,33 @@
+"""A report's content, described once for every format."""
+
+from errbar.reports.document import Document
+from errbar.reports.report import BaseReport
+from errbar.reports.sections import details, differences, estimates, findings, fitting, heading
+from errbar.reports.sections.notes import merged_notes
+
+_SECTIONS = (
+    fitting.fit,
+    estimates.overall,
+    differences.overall,
+    estimates.by_class,
+    details.confusion_matrices,
+    estimates.by_slice,
+    differences.by_slice,
+    findings.weakest_slices,
+    details.worst_rows,
+    details.per_query,
+    fitting.weights,
+    findings.gate,
+)
+
+
+def describe(report: BaseReport) -> Document:
+    """Everything that a reader is shown, in order."""
+    return Document(
+        heading.title(report),
+        heading.columns(report),
+        heading.settled(report),
+        differences.verdict(report),
+        [section for sections in _SECTIONS for section in sections(report)],
+        merged_notes(report),
+    )

@@ -1,0 +1,154 @@
+"""Paired differences, and what they amount to in plain words."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+
+from errbar.engine.results import Difference
+from errbar.errors import counted
+from errbar.reports.document import Cell, Column, Number, Section, Table, Tone, Word
+from errbar.reports.report import BaseReport
+from errbar.reports.sections.estimates import round_up
+from errbar.reports.selection import grouped, that_differ
+from errbar.reports.wording import (
+    amount,
+    label_name,
+    p_value,
+    series,
+    slice_name,
+    slice_values,
+    with_interval,
+)
+
+_TONES: dict[str, Tone] = {"better": "good", "worse": "bad", "undecided": "quiet"}
+
+
+def verdict(report: BaseReport) -> str:
+    """What the comparison concludes, for each candidate."""
+    if report.level is None:
+        return "With no confidence level there are no tests or verdicts." * bool(report.comparisons)
+    by_candidate = grouped(report.comparisons, lambda found: found.candidate)
+    return " ".join(text for own in by_candidate.values() for text in _conclusions(own))
+
+
+def _conclusions(differences: Sequence[Difference]) -> Iterator[str]:
+    old, new = differences[0].baseline, differences[0].candidate
+    whole = grouped((found for found in differences if not found.slice), lambda d: d.verdict)
+    claims = [(word, _metrics(whole[word])) for word in ("worse", "better") if word in whole]
+    if claims:
+        (word, metrics), *other = claims
+        contrary = "".join(f", but {word} in {metrics}" for word, metrics in other)
+        yield f"{new} is {word} than {old} in {metrics}{contrary}."
+    if undecided := whole.get("undecided"):
+        pair = "them apart" if claims else f"{new} from {old}"
+        if all(note.code == "identical" for found in undecided for note in found.notes) and all(
+            found.notes for found in undecided
+        ):
+            yield f"{new} and {old} make identical predictions."
+        else:
+            yield f"This data cannot tell {pair} in {_metrics(undecided)}."
+    worse = dict.fromkeys(
+        slice_name(d.slice) for d in differences if d.slice and d.verdict == "worse"
+    )
+    if worse:
+        yield f"{new} is worse in {counted(len(worse), 'slice')}: {series(worse, 3)}."
+
+
+def _metrics(differences: Sequence[Difference]) -> str:
+    return series(
+        metric if own[0].label is None else f"{metric} for {counted(len(own), 'class', 'classes')}"
+        for metric, own in grouped(differences, lambda found: found.metric).items()
+    )
+
+
+def overall(report: BaseReport) -> Iterator[Section]:
+    """Each candidate against the baseline, on the whole data and then by class."""
+    whole = (found for found in report.comparisons if not found.slice)
+    for (candidate, classes), own in grouped(
+        whole, lambda found: (found.candidate, found.label is not None)
+    ).items():
+        title = f"{candidate} minus {own[0].baseline}"
+        if classes:
+            table = _table(own, ["metric", "class"], lambda d: [d.metric, label_name(d.label)])
+            yield Section("classes", f"{title}, by class", [table])
+        else:
+            yield Section("metrics", title, [_table(own, ["metric"], lambda d: [d.metric])])
+
+
+def by_slice(report: BaseReport) -> Iterator[Section]:
+    """Each candidate against the baseline, for each slicing."""
+    sliced = (found for found in report.comparisons if found.slice)
+    for (names, candidate), own in grouped(sliced, lambda d: (tuple(d.slice), d.candidate)).items():
+        table = _table(own, ["metric", ", ".join(names)], _slice_keys)
+        title = f"{candidate} minus {own[0].baseline}, by {' and '.join(names)}"
+        yield Section("slices", title, [table])
+
+
+def _slice_keys(found: Difference) -> list[str]:
+    label = "" if found.label is None else f", class {label_name(found.label)}"
+    return [found.metric, slice_values(found.slice) + label]
+
+
+def _table(
+    differences: Sequence[Difference],
+    headings: Sequence[str],
+    keys: Callable[[Difference], list[str]],
+) -> Table:
+    first = differences[0]
+    level, parts = first.candidate_value.level, len(headings) > 1
+    adjusted = any(found.adjusted_p_value is not None for found in differences)
+    columns = [Column(heading, "key") for heading in headings]
+    # The whole data's own values are in the table of the models, with their intervals.
+    if parts:
+        columns += Column("n", optional=True), Column(first.baseline), Column(first.candidate)
+    columns.append(
+        Column(with_interval("difference", level) if not parts else "difference", "estimate")
+    )
+    if level is not None:
+        columns += [Column("p"), *[Column("Holm p")] * adjusted, Column("verdict", "text")]
+
+    def row(found: Difference) -> list[Cell]:
+        cells: list[Cell] = [*keys(found)]
+        if parts:
+            values = found.baseline_value, found.candidate_value
+            cells += [amount(values[1].n), *(Number.of(value).shown for value in values)]
+        cells.append(Number.of(found)._replace(scale=None if parts else _scale(found)))
+        if level is not None:
+            cells += [p_value(found.p_value), *[p_value(found.adjusted_p_value)] * adjusted]
+            cells.append(Word(found.verdict, _TONES[found.verdict]) if found.verdict else "")
+        return cells
+
+    positions, reason = that_differ(differences)
+    caption = (
+        [reason, _tally(differences) * bool(reason), _basis(differences)] if level else [reason]
+    )
+    return Table(
+        columns,
+        [row(differences[index]) for index in positions],
+        grouped=parts,
+        caption=" ".join(filter(None, caption)),
+        whole=(lambda: Table(columns, list(map(row, differences)), parts)) if reason else None,
+        total=len(differences),
+    )
+
+
+def _scale(found: Difference) -> tuple[float, float] | None:
+    sizes = [abs(x) for x in (found.difference, found.low, found.high) if math.isfinite(x)]
+    reach = round_up(max(sizes, default=0.0))
+    return (-reach, reach) if reach else None
+
+
+def _tally(differences: Sequence[Difference]) -> str:
+    counts = Counter(found.verdict for found in differences)
+    parts = [
+        f"{counts[word]:,} {word}" for word in ("worse", "better", "undecided") if counts[word]
+    ]
+    return f"In all: {', '.join(parts)}." if parts else ""
+
+
+def _basis(differences: Sequence[Difference]) -> str:
+    """Which p-value the verdicts rest on."""
+    bound = f"{1 - (differences[0].candidate_value.level or 0):.6g}"
+    if all(found.adjusted_p_value is None for found in differences):
+        return f"A verdict needs p < {bound}, unadjusted."
+    return f"A verdict needs Holm p < {bound}: p adjusted for each metric's several tests."

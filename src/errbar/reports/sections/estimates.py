@@ -1,0 +1,140 @@
+"""Tables of estimates: for the whole data, by class and by slice."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+
+from errbar.engine.results import Result
+from errbar.reports.document import Cell, Column, Explained, Number, Section, Table
+from errbar.reports.report import BaseReport
+from errbar.reports.selection import grouped, leading, that_matter
+from errbar.reports.wording import amount, label_name, slice_values, with_interval
+
+
+def explained(result: Result) -> Explained:
+    """A metric's name, and one line on what it is."""
+    metric = result.asked.metric
+    direction = f" {metric.better.capitalize()} is better." if metric.better else ""
+    return Explained(result.metric, (metric.summary.replace("`", "") + direction).strip())
+
+
+def overall(report: BaseReport) -> Iterator[Section]:
+    """Each metric that has one value, for each model."""
+    results = [r for r in report.results if not r.slice and r.label is None]
+    if not results:
+        return
+    names = report.models if len(report.models) > 1 else ("value",)
+    chooses = any(result.estimate.threshold is not None for result in results)
+    columns = [
+        Column("metric", "key"),
+        *(Column(with_interval(name, report.level), "estimate") for name in names),
+        Column("n"),
+        *[Column("threshold")] * chooses,
+    ]
+    rows = []
+    for own in grouped(results, lambda result: result.metric).values():
+        scale = _scale(own)
+        numbers = (Number.of(result.estimate)._replace(scale=scale) for result in own)
+        row: list[Cell] = [explained(own[0]), *numbers, _sizes(own)]
+        rows.append(row + [" / ".join(filter(None, map(_threshold, own)))] * chooses)
+    yield Section("metrics", "Each model" if len(names) > 1 else "", [Table(columns, rows)])
+
+
+def _sizes(results: Sequence[Result]) -> str:
+    return " / ".join(dict.fromkeys(amount(result.estimate.n) for result in results))
+
+
+def _threshold(result: Result) -> str:
+    # In full, since a rounded threshold decides some rows differently.
+    threshold = result.estimate.threshold
+    return "" if threshold is None or math.isnan(threshold) else repr(threshold)
+
+
+def _scale(results: Sequence[Result]) -> tuple[float, float] | None:
+    """The metric's own range if it ends at one, and otherwise from zero to a round number."""
+    estimates = [result.estimate for result in results]
+    numbers = [x for e in estimates for x in (e, e.low, e.high) if math.isfinite(x)]
+    if not any(numbers):
+        return None
+    low, high = min(0.0, *numbers), max(0.0, *numbers)
+    return -round_up(-low), 1.0 if results[0].asked.metric.bounds[1] == 1 else round_up(high)
+
+
+def round_up(size: float) -> float:
+    """The least of 1, 2, 5, 10, 20 and so on, up or down, that is at least `size`."""
+    if not 1e-300 < size < 1e300:
+        return size
+    unit = 10.0 ** math.floor(math.log10(size))
+    return next(unit * step for step in (1, 2, 5, 10, 20) if unit * step >= size)
+
+
+def by_class(report: BaseReport) -> Iterator[Section]:
+    """The per-class metrics side by side."""
+    if report.comparisons:
+        return
+    results = [r for r in report.results if not r.slice and r.label is not None]
+    for model, own in grouped(results, lambda result: result.model).items():
+        table = _side_by_side(own, ["class"], lambda r: [label_name(r.label)], "classes")
+        yield Section("classes", _titled("By class", model, report), [table])
+
+
+def sliced(report: BaseReport) -> list[Result]:
+    """The slices' results that are shown: per-class ones only if there are no others."""
+    results = [result for result in report.results if result.slice]
+    return [result for result in results if result.label is None] or results
+
+
+def by_slice(report: BaseReport) -> Iterator[Section]:
+    """The metrics side by side, for each slicing."""
+    if report.comparisons:
+        return
+    for (names, model), own in grouped(sliced(report), lambda r: (tuple(r.slice), r.model)).items():
+        headings = [", ".join(names)] + ["class"] * (own[0].label is not None)
+        plural = "slices" if len(headings) == 1 else "classes within slices"
+        table = _side_by_side(own, headings, _slice_keys, plural)
+        yield Section("slices", _titled(f"By {' and '.join(names)}", model, report), [table])
+
+
+def _slice_keys(result: Result) -> list[str]:
+    return [slice_values(result.slice)] + [label_name(result.label)] * (result.label is not None)
+
+
+def _titled(title: str, model: str, report: BaseReport) -> str:
+    return f"{title}, for {model}" if len(report.models) > 1 else title
+
+
+def _side_by_side(
+    results: Sequence[Result],
+    headings: Sequence[str],
+    keys: Callable[[Result], list[str]],
+    plural: str,
+) -> Table:
+    """A column for each metric. Every metric has its results for the same places, in order."""
+    metrics = grouped(results, lambda result: result.metric)
+    lead = metrics[leading([own[0] for own in metrics.values()]).metric]
+    short = [_heading(own[0]) for own in metrics.values()]
+    columns = [
+        *(Column(heading, "key") for heading in headings),
+        Column("n"),
+        *(
+            Column(name, "estimate")
+            for name in (short if len(set(short)) == len(short) else metrics)
+        ),
+    ]
+
+    def rows(positions: Sequence[int]) -> list[list[Cell]]:
+        return [
+            [*keys(lead[index]), amount(lead[index].estimate.n)]
+            + [Number.of(own[index].estimate) for own in metrics.values()]
+            for index in positions
+        ]
+
+    positions, reason = that_matter(lead, plural)
+    whole = (lambda: Table(columns, rows(range(len(lead))))) if reason else None
+    return Table(columns, rows(positions), caption=reason, whole=whole, total=len(lead))
+
+
+def _heading(result: Result) -> str:
+    """In a table of classes it goes without saying that a metric is for each class."""
+    if result.label is None:
+        return result.metric
+    return result.metric.replace("(average=none)", "").removeprefix("per_class_")

@@ -1,0 +1,56 @@
+"""The outcome of a gate, and of the search for weak slices."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from errbar.engine.gates import Outcome
+from errbar.errors import counted
+from errbar.reports.document import Block, Cell, Column, Item, Number, Section, Table, Tone, Word
+from errbar.reports.report import BaseReport
+from errbar.reports.selection import MOST_ROWS, gravest_first
+from errbar.reports.wording import amount, model_of, p_value, place, slice_name
+
+OUTCOME_TONES: dict[Outcome, Tone] = {"failed": "bad", "undecided": "caution", "passed": "good"}
+
+
+def gate(report: BaseReport) -> Iterator[Section]:
+    """Each check with its reason, the gravest first."""
+    if report.gate is None:
+        return
+    checks, items = gravest_first(report.gate), []
+    for check in checks[:MOST_ROWS]:
+        whose = [model_of(check.subject) * (len(report.models) > 1), place(check.subject)]
+        rule = " for ".join(filter(None, [check.rule, ", ".join(filter(None, whose))]))
+        tag = Word(check.outcome, OUTCOME_TONES[check.outcome])
+        items.append(Item(tag, f"{rule}: {check.reason}"))
+    blocks: list[Block] = [items]
+    if len(checks) > MOST_ROWS:
+        counts = Counter(check.outcome for check in checks)
+        tally = ", ".join(f"{count:,} {outcome}" for outcome, count in counts.items())
+        blocks.append(f"The first {MOST_ROWS} of {counted(len(checks), 'check')}: {tally}.")
+    yield Section("gate", f"Gate {report.gate.outcome}", blocks)
+
+
+def weakest_slices(report: BaseReport) -> Iterator[Section]:
+    """The slices that stand out, or a sentence that none does."""
+    if (weak := report.weak) is None:
+        return
+    columns = [
+        Column("slice", "key"),
+        Column("n"),
+        Column(weak.metric, "estimate"),
+        Column("the rest"),
+        Column("adjusted p"),
+    ]
+    rows: list[list[Cell]] = [
+        [
+            slice_name(one.slice),
+            amount(one.estimate.n),
+            Number.of(one.estimate),
+            Number.of(one.rest).shown,
+            p_value(one.adjusted_p_value),
+        ]
+        for one in weak
+    ]
+    title = "Weakest slices" + f", for {weak.model}" * (len(report.models) > 1)
+    yield Section("slices", title, [weak.summary, *[Table(columns, rows)] * bool(rows)])

@@ -1,0 +1,82 @@
+"""Notes, each said once however many results it is on."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from errbar.engine.results import Difference, Result
+from errbar.errors import counted
+from errbar.notes import Note, Severity
+from errbar.reports.document import Item, Word
+from errbar.reports.report import BaseReport
+from errbar.reports.sections.estimates import sliced
+from errbar.reports.wording import model_of, place, series, slice_name
+
+Subject = Result | Difference
+TAGS: dict[Severity, Word] = {"warning": Word("warning", "caution"), "info": Word("note", "quiet")}
+# Lists of classes and numbers, with the nouns that they count: what varies within a kind of note.
+_PARTICULARS = re.compile(r'(?:"[^"]*"|\d[\d,.e+-]*)(?: \w+)?(?:, | and )?|:.*')
+
+
+def merged_notes(report: BaseReport) -> list[Item]:
+    """The warnings, then the other notes; in each, those on the input come first."""
+    subjects: dict[Note, list[Subject]] = defaultdict(list)
+    for note, subject in _noted(report):
+        subjects[note].append(subject)
+    kinds: dict[object, list[Note]] = defaultdict(list)
+    for note, own in subjects.items():
+        exact = any(map(_is_whole, own))  # A note on a headline number keeps its particulars.
+        kinds[note if exact else (note.code, _PARTICULARS.sub("", note.message))].append(note)
+    items = [Item(TAGS[note.severity], note.message) for note in dict.fromkeys(report.notes)]
+    for first, *others in kinds.values():
+        about = _about([s for note in (first, *others) for s in subjects[note]], report)
+        example = f", such as {place(subjects[first][0])}" if others else ""
+        items.append(Item(TAGS[first.severity], f"{about}{example}: {first.message}"))
+    return sorted(items, key=lambda item: item.tag != TAGS["warning"])
+
+
+def _noted(report: BaseReport) -> Iterator[tuple[Note, Subject]]:
+    for result in (*(r for r in report.results if not r.slice), *sliced(report)):
+        for note in result.estimate.notes:
+            yield note, result
+    for found in report.comparisons:
+        for note in found.notes:
+            if note not in (*found.baseline_value.notes, *found.candidate_value.notes):
+                yield note, found
+
+
+def _is_whole(subject: Subject) -> bool:
+    return not subject.slice and subject.label is None
+
+
+def _about(subjects: Sequence[Subject], report: BaseReport) -> str:
+    """Such as "rmse; rmse and mae in 12 slices"."""
+    whole = [subject for subject in subjects if _is_whole(subject)]
+    classes = [subject for subject in subjects if not subject.slice and subject.label is not None]
+    slices = [subject for subject in subjects if subject.slice]
+    places: dict[str, list[str]] = defaultdict(list)
+    if whole:
+        places[_metrics(whole, report)].append("overall")
+    if classes:
+        labels = dict.fromkeys(subject.label for subject in classes)
+        which = place(classes[0]) if len(labels) == 1 else counted(len(labels), "class", "classes")
+        places[_metrics(classes, report)].append(f"for {which}")
+    if slices:
+        count = len({tuple(subject.slice.items()) for subject in slices})
+        which = slice_name(slices[0].slice) if count == 1 else counted(count, "slice")
+        places[_metrics(slices, report)].append(f"in {which}")
+    if len(whole) == len(subjects):
+        return next(iter(places))
+    return "; ".join(f"{metrics} {series(where)}" for metrics, where in places.items())
+
+
+def _metrics(subjects: Sequence[Subject], report: BaseReport) -> str:
+    metrics = series((subject.metric for subject in subjects), 4)
+    if all(isinstance(subject, Difference) for subject in subjects):
+        metrics = f"the difference in {metrics}"
+        every = report.models[1:]
+    else:
+        every = report.models
+    named = {model_of(subject) for subject in subjects}
+    whose = series(model for model in every if model in named)
+    return metrics if len(named) == len(every) else f"{metrics} of {whose}"

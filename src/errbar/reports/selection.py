@@ -1,0 +1,91 @@
+"""Choosing the classes and slices that matter, when there are too many to show."""
+
+import heapq
+import math
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import NamedTuple, TypeVar
+
+from errbar.engine.gates import Check, GateResult
+from errbar.engine.results import Difference, Result
+from errbar.engine.weakest import FEWEST_ROWS
+
+T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
+
+MOST_ROWS = 20
+_WEAKEST, _LARGEST = 10, 5
+
+
+class Chosen(NamedTuple):
+    """The positions of the entries to show, and why those; `reason` is empty if that is all."""
+
+    positions: Sequence[int]
+    reason: str = ""
+
+
+def grouped(entries: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    """Entries by a key, in the order in which the keys first occur."""
+    groups = defaultdict(list)
+    for entry in entries:
+        groups[key(entry)].append(entry)
+    return dict(groups)
+
+
+def gravest_first(gate: GateResult | None) -> list[Check]:
+    """A gate's checks: the failed, then the undecided, then the passed."""
+    order = ["failed", "undecided", "passed"]
+    return [] if gate is None else sorted(gate.checks, key=lambda c: order.index(c.outcome))
+
+
+def leading(results: Sequence[Result]) -> Result:
+    """The first result whose metric has a better direction, or else the first."""
+    return next((result for result in results if result.asked.metric.better), results[0])
+
+
+def weakness(result: Result) -> tuple[bool, float]:
+    """A sort key: the best that the interval allows, so that a few unlucky rows do not lead."""
+    estimate, higher = result.estimate, result.asked.metric.better != "lower"
+    best = estimate.high if higher else estimate.low
+    if estimate.level is None or math.isinf(estimate):
+        best = float(estimate)
+    if math.isnan(best):
+        return True, math.inf
+    return estimate.n < FEWEST_ROWS, best if higher else -best
+
+
+def that_matter(results: Sequence[Result], plural: str) -> Chosen:
+    """Of one metric's results, all if they are few, and otherwise the weakest and the largest."""
+    everything = range(len(results))
+    if len(results) <= MOST_ROWS:
+        return Chosen(everything)
+    first, sizes = results[0], [result.estimate.n for result in results]
+    among = f"Of {len(results):,} {plural}, the"
+    if first.asked.metric.better is None:
+        largest = heapq.nlargest(_WEAKEST + _LARGEST, everything, sizes.__getitem__)
+        return Chosen(largest, f"{among} {len(largest)} largest.")
+    weak = heapq.nsmallest(_WEAKEST, everything, lambda index: weakness(results[index]))
+    reason = f"{among} {_WEAKEST} weakest in {first.metric}"
+    reason += " by the best that their intervals allow" if first.estimate.level else ""
+    if min(sizes) == max(sizes):
+        return Chosen(weak, f"{reason}.")
+    others = (index for index in everything if index not in weak)
+    largest = heapq.nlargest(_LARGEST, others, sizes.__getitem__)
+    return Chosen(weak + largest, f"{reason}, then the {_LARGEST} largest of the rest.")
+
+
+def that_differ(differences: Sequence[Difference]) -> Chosen:
+    """All if they are few, and otherwise those that are worse, then by the evidence."""
+    everything = range(len(differences))
+    if len(differences) <= MOST_ROWS:
+        return Chosen(everything)
+
+    def concern(index: int) -> tuple[bool, float, float]:
+        found = differences[index]
+        p = 2.0 if math.isnan(found.p_value) else found.p_value
+        return found.verdict != "worse", p, -found.candidate_value.n
+
+    chosen = heapq.nsmallest(_WEAKEST + _LARGEST, everything, concern)
+    order = "any that are worse, then those with the least p"
+    order = order if differences[0].candidate_value.level else "the largest"
+    return Chosen(sorted(chosen), f"{len(chosen)} of {len(differences):,} differences: {order}.")

@@ -1,0 +1,170 @@
+"""A report as one long table, and as one flat dict."""
+
+import csv
+import io
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from errbar.engine.results import Record, Slice
+from errbar.errors import printable
+from errbar.inputs.labels import as_text
+from errbar.reports.escape import csv_cell
+from errbar.reports.report import BaseReport
+from errbar.reports.selection import gravest_first
+from errbar.reports.wording import label_name, model_of, slice_name
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Row = dict[str, str | float | None]
+
+_PLACE = ("label", "metric")
+_ESTIMATE = ("value", "low", "high", "n", "method", "notes")
+_DIFFERENCE = ("difference", "difference_low", "difference_high", "p_value", "adjusted_p_value")
+_TEXT = {"model", "slice", *_PLACE, "method", "notes", "baseline", "verdict", "gate"}
+_TEXT |= {"difference_method", "difference_notes", "query", "predicted", "feature"}
+
+
+def long_table(report: BaseReport) -> dict[str, list[Any]]:
+    """Columns with a row for each result. Those that nothing fills in are absent."""
+    rows = [*_results(report), *_counts(report), *_queries(report), *_fit(report)]
+    slices = (f"slice_{name}" for name in report._run.plan.request.slice_columns)
+    names = dict.fromkeys(["model", "slice", *slices, *_PLACE, *_ESTIMATE])
+    for keys in dict.fromkeys(map(tuple, rows)):
+        names |= dict.fromkeys(keys)
+    return {name: [row.get(name) for row in rows] for name in names}
+
+
+def _is_text(column: str) -> bool:
+    return column in _TEXT or column.startswith("slice_")
+
+
+def _where(where: Slice) -> Row:
+    values: Row = {f"slice_{name}": as_text(value) for name, value in where.items()}
+    return {"slice": slice_name(where) or None, **values}
+
+
+def _key(record: Record, model: str) -> object:
+    return model, record.metric, tuple(record.slice.items()), record.label
+
+
+def _results(report: BaseReport) -> Iterator[Row]:
+    more: dict[object, Row] = {}
+    for found in report.comparisons:
+        numbers = found.difference, found.low, found.high, found.p_value, found.adjusted_p_value
+        more[_key(found, found.candidate)] = {
+            "baseline": found.baseline,
+            **dict(zip(_DIFFERENCE, numbers, strict=True)),
+            "verdict": found.verdict,
+            "difference_method": found.method,
+            "difference_notes": " ".join(note.code for note in found.notes) or None,
+        }
+    for check in gravest_first(report.gate):
+        row = more.setdefault(_key(check.subject, model_of(check.subject)), {})
+        row.setdefault("gate", check.outcome)
+    for result in report.results:
+        estimate = result.estimate
+        yield {
+            "model": result.model,
+            **_where(result.slice),
+            "label": as_text(result.label),
+            "metric": result.metric,
+            "value": float(estimate),
+            "low": estimate.low,
+            "high": estimate.high,
+            "n": estimate.n,
+            "method": estimate.method,
+            "notes": " ".join(note.code for note in estimate.notes) or None,
+            **estimate.details,
+            **(more.get(_key(result, result.model), {}) if more else {}),
+        }
+
+
+def _counts(report: BaseReport) -> Iterator[Row]:
+    for one in report._matrices:
+        place = {"model": one.model, **_where(one.slice), "metric": "confusion_matrix"}
+        for truth, predicted, count in one.matrix.pairs():
+            yield place | {"label": as_text(truth), "predicted": as_text(predicted), "value": count}
+
+
+def _queries(report: BaseReport) -> Iterator[Row]:
+    for model, queries in report._per_query.items():
+        for query, values in queries.items():
+            for metric, value in values.items():
+                yield {"model": model, "metric": metric, "value": value, "query": query}
+
+
+def _fit_numbers(report: BaseReport) -> dict[str, float]:
+    names = ("objective", "loss", "penalty", "iterations", "converged", "nonzero_weights")
+    return {name: float(getattr(report.fit, name)) for name in names} if report.fit else {}
+
+
+def _fit(report: BaseReport) -> Iterator[Row]:
+    model = report.models[0]
+    for name, value in _fit_numbers(report).items():
+        yield {"model": model, "metric": f"fit_{name}", "value": value}
+    for weight in report.fit.weights if report.fit else ():
+        place: Row = {"model": model, "label": weight.label, "feature": weight.feature}
+        yield place | {"metric": "fit_weight", "value": weight.value}
+
+
+def to_csv(report: BaseReport) -> str:
+    """The long table. An undefined number is an empty cell."""
+    table, out = long_table(report), io.StringIO()
+    columns = []
+    for name, values in table.items():
+        if _is_text(name):
+            safe = {text: text and _inert(text) for text in set(values)}
+            columns.append([safe[text] for text in values])
+        else:
+            columns.append([x if x == x else None for x in values])
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow(map(_inert, table))
+    writer.writerows(zip(*columns, strict=True))
+    return out.getvalue()
+
+
+def _inert(text: str) -> str:
+    return csv_cell(text if text.isprintable() else printable(text, lines=True))
+
+
+def to_polars(report: BaseReport) -> "pl.DataFrame":
+    """The long table in Polars."""
+    import polars as pl
+
+    table = long_table(report)
+    return pl.DataFrame(
+        table, {name: pl.String if _is_text(name) else pl.Float64 for name in table}
+    )
+
+
+def to_pandas(report: BaseReport) -> Any:
+    """The long table in pandas, built directly so that pyarrow is not needed."""
+    import pandas as pd
+
+    table = long_table(report)
+    return pd.DataFrame(table).astype({name: float for name in table if not _is_text(name)})
+
+
+def to_flat_dict(report: BaseReport, *, slices: bool) -> dict[str, float]:
+    """Finite or not, every number under a key such as "new/country=NO/f1/low"."""
+
+    def path(record: Record, model: str) -> str:
+        label = "" if record.label is None else f"class={label_name(record.label)}"
+        parts = model * (len(report.models) > 1), slice_name(record.slice), label, record.metric
+        return "/".join(filter(None, parts))
+
+    flat = {}
+    for result in report.results:
+        if slices or not result.slice:
+            key, estimate = path(result, result.model), result.estimate
+            flat[key] = float(estimate)
+            if report.level is not None:
+                flat[f"{key}/low"], flat[f"{key}/high"] = estimate.low, estimate.high
+    for found in report.comparisons:
+        if slices or not found.slice:
+            numbers = found.difference, found.low, found.high, found.p_value, found.adjusted_p_value
+            for name, number in zip(_DIFFERENCE, numbers, strict=True):
+                if number is not None and (report.level is not None or name == "difference"):
+                    flat[f"{path(found, found.candidate)}/{name}"] = number
+    return flat | {f"fit/{name}": value for name, value in _fit_numbers(report).items()}
