@@ -1,0 +1,151 @@
+"""From what a user typed to the files that it stands for."""
+
+import glob
+import os
+import re
+import shutil
+import sys
+import tempfile
+import weakref
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+from urllib.parse import unquote
+
+from errbar.errors import InputError, suggestion
+from errbar.files import PathLike
+
+_TABLE = re.compile(
+    r"\.(csv|tsv|parquet|pq|arrow|feather|ipc|json|jsonl|ndjson|xlsx|npz)(\.(gz|zstd?|bz2|xz))?$",
+    re.IGNORECASE,
+)
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+
+
+@dataclass(frozen=True)
+class File:
+    """A file that can be read any number of times, and the columns that its folders add."""
+
+    path: str
+    name: str
+    partition: tuple[tuple[str, str | None], ...] = ()
+
+    def __fspath__(self) -> str:
+        return self.path
+
+
+def part_files(paths: Iterable[PathLike]) -> list[File]:
+    """The files that paths, globs and folders stand for, in order. A pipe is copied to disk."""
+    files = [file for path in paths for file in _expand(path)]
+    seen: dict[str, File] = {}
+    for file in files:
+        if (first := seen.setdefault(os.path.realpath(file), file)) is not file:
+            raise InputError(f"{first.name} is given twice, so its rows would count twice")
+    return files
+
+
+def _expand(given: PathLike) -> list[File]:
+    if isinstance(given, File):
+        return [given]
+    name = os.fspath(given)
+    if name == "-":
+        if sys.stdin is None or sys.stdin.isatty():
+            raise InputError("nothing is piped to standard input; pipe a table in, or name a file")
+        return [_spool(sys.stdin.buffer, "standard input")]
+    try:
+        if name and (path := Path(name)).exists():
+            return _existing(path, name)
+        if name and (path := Path(os.path.expanduser(name))).exists():  # noqa: PTH111
+            return _existing(path, name)
+        matches = [Path(match) for match in glob.glob(str(path), recursive=True)] if name else []  # noqa: PTH207
+        found = {
+            file
+            for match in matches
+            if not _is_hidden(match.name)
+            for file in (_tables_in(match) if match.is_dir() else [match])
+        }
+        if not found:
+            raise _not_found(name)
+        return _partitioned(found, Path(re.split(r"[^/\\]*[*?\[]", str(path))[0]))
+    except InputError:
+        raise
+    except (OSError, ValueError) as error:
+        raise unreadable(name, error) from None
+
+
+def _existing(path: Path, name: str) -> list[File]:
+    if path.is_file():
+        return [File(str(path.absolute()), name)]
+    if not path.is_dir():
+        with path.open("rb") as pipe:
+            return [_spool(pipe, name)]
+    if not (found := _tables_in(path)):
+        raise InputError(f"the folder {name} holds no table, such as a .parquet or .csv file")
+    return _partitioned(found, path)
+
+
+def _is_hidden(name: str) -> bool:
+    """Spark's markers and checksums, and Excel's locks, lie beside the data."""
+    return name.startswith((".", "_", "~$")) and "=" not in name
+
+
+def _tables_in(folder: Path) -> list[Path]:
+    def refuse(error: OSError) -> None:
+        raise unreadable(str(error.filename), error)
+
+    found: list[Path] = []
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        folders[:] = [name for name in folders if not _is_hidden(name)]
+        found += [
+            Path(parent, name)
+            for name in names
+            if not _is_hidden(name) and (_TABLE.search(name) or name.startswith("part-"))
+        ]
+    return found
+
+
+def _partitioned(paths: Iterable[Path], root: Path) -> list[File]:
+    def numerically(path: Path) -> list[str]:
+        return [re.sub(r"[0-9]+", lambda run: run[0].zfill(20), str(path)), str(path)]
+
+    def partition(path: Path) -> tuple[tuple[str, str | None], ...]:
+        pairs = (
+            folder.split("=", 1) for folder in path.parts[len(root.parts) : -1] if "=" in folder
+        )
+        return tuple((unquote(k), None if v == _HIVE_NULL else unquote(v)) for k, v in pairs)
+
+    return [File(str(p.absolute()), str(p), partition(p)) for p in sorted(paths, key=numerically)]
+
+
+def _spool(stream: IO[bytes], name: str) -> File:
+    descriptor, path = tempfile.mkstemp(prefix="errbar-")
+    file = File(path, name)
+    weakref.finalize(file, Path(path).unlink, missing_ok=True)
+    try:
+        with os.fdopen(descriptor, "wb") as copy:
+            shutil.copyfileobj(stream, copy, 1 << 20)
+    except OSError as error:
+        raise InputError(
+            f"cannot keep a copy of {name} in {Path(path).parent}: {error.strerror}; set TMPDIR "
+            "to a folder with room"
+        ) from None
+    return file
+
+
+def _not_found(name: str) -> InputError:
+    if "://" in name:
+        return InputError(f"cannot read {name}: only local files are read; download it first")
+    if re.search(r"[*?\[]", name):
+        return InputError(f"no file matches {name}")
+    folder = Path(name).parent
+    beside = [path.name for path in folder.iterdir()] if folder.is_dir() else []
+    return InputError(f"there is no file {name}{suggestion(Path(name).name, beside[:5000])}")
+
+
+def unreadable(name: str, error: BaseException) -> InputError:
+    """The error for a file that the system, or a decoder, could not read."""
+    if reason := getattr(error, "strerror", None):
+        return InputError(f"cannot read {name}: {reason}")
+    reason = str(error).strip().partition("\n")[0][:200]
+    return InputError(f"{name} is cut short or damaged ({reason}); save or copy it again")
