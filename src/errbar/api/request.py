@@ -7,6 +7,7 @@ from itertools import pairwise
 from numbers import Integral
 from typing import Any, Protocol
 
+from errbar.api.columns import folded
 from errbar.api.words import Words
 from errbar.arrays import Label
 from errbar.errors import InputError, listing, quote
@@ -105,7 +106,7 @@ def build_request(words: Words, namer: Namer) -> Request:
         models,
         truth,
         by=by,
-        cut=tuple((name, _cut(name, parts, by)) for name, parts in (words.cut or {}).items()),
+        cut=tuple((_sliced(name, by), _cut(name, x)) for name, x in (words.cut or {}).items()),
         classes=None if words.classes is None else _classes(words.classes, spell),
         positive=spell(words.positive),
         threshold=None if words.threshold is None else float(words.threshold),
@@ -164,9 +165,15 @@ def _classes(given: Any, spell: Any) -> tuple[Label, ...]:
     return classes
 
 
-def _cut(name: str, parts: Any, by: Sequence[Sequence[str]]) -> int | tuple[float, ...]:
-    if not any(name in slicing for slicing in by):
+def _sliced(name: str, by: Sequence[Sequence[str]]) -> str:
+    """The slice column that a name in `cut` stands for."""
+    alike = {column for slicing in by for column in slicing if folded(column) == folded(str(name))}
+    if name not in alike and len(alike) != 1:
         raise InputError(f"`cut` names {quote(name)}, which is not a slice column; add it to `by`")
+    return name if name in alike else alike.pop()
+
+
+def _cut(name: str, parts: Any) -> int | tuple[float, ...]:
     if isinstance(parts, Integral) and 2 <= int(parts) <= 10_000:
         return int(parts)
     try:

@@ -55,12 +55,12 @@ def open_table(paths: Sequence[PathLike], options: FileOptions) -> Source:
     return TableSource(name, parts, options.decimal)
 
 
-def open_lazy(frame: Any) -> Source:
+def open_lazy(frame: Any, name: str) -> Source:
     """A Polars LazyFrame, streamed."""
     from errbar.readers.columnar import Scanned
     from errbar.readers.source import TableSource
 
-    return TableSource("the table", [(Scanned(frame, "the table"), {})], from_file=False)
+    return TableSource(name, [(Scanned(frame, name), {})], from_file=False)
 
 
 def _name(paths: Sequence[PathLike]) -> str:
