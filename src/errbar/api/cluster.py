@@ -1,17 +1,127 @@
 """Evaluating Dask and Spark data frames where they are."""
 
-from typing import Any
+import os
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, TypeAlias
 
 from errbar.api.job import Job
+from errbar.api.resolve import Input, open_data
 from errbar.api.words import Words
+from errbar.distributed.on_dask import DaskPartitions, connected
+from errbar.distributed.partitions import Partitions
+from errbar.distributed.run import run_on
+from errbar.distributed.survey import has_rows
+from errbar.engine.plan import Plan
+from errbar.errors import InputError, quote
+from errbar.inputs.columns import library
+from errbar.inputs.request import Request
+from errbar.inputs.source import Source
+from errbar.inputs.survey import Survey
 from errbar.reports.report import BaseReport
+
+OpenInput: TypeAlias = Callable[[Any, Words, Job], Input]
 
 
 def is_distributed(data: Any) -> bool:
-    """Whether this is a Dask or Spark data frame."""
-    return False
+    """Whether this is a Dask or Spark data frame, or a collection that holds one."""
+    if isinstance(data, Mapping | list | tuple):
+        return any(map(_is_frame, data.values() if isinstance(data, Mapping) else data[:100]))
+    return _is_frame(data)
 
 
-def report_on_cluster(data: Any, words: Words, job: Job, scheduler: str | None) -> BaseReport:
+def _is_frame(data: Any) -> bool:
+    return library(data) in ("dask", "pyspark") and type(data).__name__ == "DataFrame"
+
+
+def report_on_cluster(
+    data: Any, words: Words, job: Job, scheduler: str | None, open_input: Any = None
+) -> BaseReport:
     """Summarise on the workers, and report on the merged state."""
-    raise NotImplementedError
+    if open_input is None:
+        from errbar.api.evaluate import open_input
+
+    check_edges(words, "a cluster")
+    for word in ("truth_file", "qrels"):
+        if getattr(words, word) is not None:
+            raise InputError(f"`{word}` is not supported on a cluster; join it to the data first")
+    if isinstance(data, Mapping | list | tuple) and (job.paired or is_distributed(data)):
+        raise InputError(
+            "several tables are not supported on a cluster; join them into one, with a column for "
+            "each model"
+        )
+    if scheduler is None:
+        # A pandas-on-Spark frame is a view of a plain one.
+        frame = data.to_spark() if hasattr(type(data), "to_spark") else data
+        header = open_input(dict.fromkeys(map(str, frame.columns), ()), words, job)
+        name = f"a {'Dask' if library(frame) == 'dask' else 'Spark'} table"
+        return _report(_partitions(frame, header.request), header, name, open_input, words, job)
+
+    from errbar.readers.paths import part_files
+
+    paths = data if isinstance(data, list) else [data]
+    if not all(isinstance(path, str | os.PathLike) and path != "-" for path in paths):
+        raise InputError("`scheduler` needs files that its workers can read; pass a path or a glob")
+    header = open_input(data, words, job)
+    with connected(scheduler) as client:
+        files = DaskPartitions.of_files(part_files(paths), client)
+        return _report(files, header, header.source.name, open_input, words, job)
+
+
+def check_edges(words: Words, what: str) -> None:
+    """Refuse to cut at quantiles, which only all the rows together can give."""
+    for name, parts in (words.cut or {}).items():
+        if not hasattr(parts, "__len__"):
+            raise InputError(
+                f"`cut` of {quote(name)} asks for quantiles, which {what} cannot give in advance; "
+                "pass edges, such as 18,40,65"
+            )
+
+
+def _partitions(frame: Any, request: Request) -> Partitions:
+    fields = [request.truth, *(f for model in request.models for f in (model.pred, model.numbers))]
+    names = [key for field in fields if field for key in field.keys]
+    single = (request.weight, request.cluster, request.average_over, request.query, request.item)
+    wanted = {*names, *request.slice_columns, *single, request.id}
+    columns = [str(name) for name in frame.columns if str(name) in wanted]
+    if len(set(columns)) < len(columns):
+        twice = next(name for name in columns if columns.count(name) > 1)
+        raise InputError(f"several columns are named {quote(twice)}; rename all but one")
+    if library(frame) == "dask":
+        return DaskPartitions.of_frame(frame, columns, request.query)
+    try:
+        from errbar.distributed.on_spark import SparkPartitions
+    except ImportError:
+        raise InputError("reading Spark needs pyarrow; install it with errbar[spark]") from None
+    return SparkPartitions.of_frame(frame, columns, request.query)
+
+
+def _report(
+    partitions: Partitions, header: Input, name: str, open_input: OpenInput, words: Words, job: Job
+) -> BaseReport:
+    def planner(survey: Survey) -> Plan:
+        plan = job.plan(header.request, survey)
+        if any("first" in (a.options.get("ties"), a.conventions.get("ties")) for a in plan.asked):
+            raise InputError(
+                "`ties` of first is not supported on a cluster, where rows have no order; use "
+                "average or trec"
+            )
+        return plan
+
+    opener = partial(_open_piece, open_input, words, job)
+    done, notes = run_on(partitions, opener, header.source, header.request, planner)
+    return job.report(done, [name], dict.fromkeys((*header.notes, *notes)))
+
+
+def _open_piece(open_input: OpenInput, words: Words, job: Job, data: Any) -> Source | None:
+    from errbar.readers.part import EmptyFileError
+
+    try:
+        given = open_input(data, words, job)
+        plain = open_data(data, words) if given.request.query else given.source
+        return given.source if has_rows(plain, given.request) else None
+    except InputError as error:
+        # A file alone must have rows, but a part need not. The driver has opened them all as one.
+        if isinstance(error, EmptyFileError) or str(error).endswith("but no rows"):
+            return None
+        raise

@@ -1,0 +1,36 @@
+"""The report on saved states."""
+
+import glob
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from errbar.api.job import Job
+from errbar.engine.agreement import combine
+from errbar.engine.approximate import ready_to_read
+from errbar.engine.storage import load
+from errbar.errors import InputError, quote
+from errbar.reports.report import BaseReport
+
+
+def report_on_saved(patterns: Sequence[str], arguments: Mapping[str, Any]) -> BaseReport:
+    """Merge some files, given the keywords that say how to read a state."""
+    job, paths = Job.among(arguments), _paths(patterns)
+    merged = combine([load(path).run for path in paths], paths)
+    return job.report(ready_to_read(merged), paths)
+
+
+def _paths(patterns: Sequence[str]) -> list[str]:
+    if not patterns:
+        raise InputError("give the files to merge, which `save_state` writes; see --help")
+    paths: dict[Path, str] = {}
+    for pattern in patterns:
+        literal = Path(pattern).exists() or glob.escape(pattern) == pattern
+        found = [pattern] if literal else sorted(glob.glob(pattern, recursive=True))  # noqa: PTH207
+        if not found:
+            raise InputError(f"no file matches {quote(pattern)}; check the pattern")
+        for path in found:
+            if Path(path).resolve() in paths:
+                raise InputError(f"{path} is given twice, so its rows would count twice; drop one")
+            paths[Path(path).resolve()] = path
+    return list(paths.values())

@@ -1,0 +1,154 @@
+"""The way of one batch into an evaluator's state."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from functools import partial
+from typing import Any
+
+from errbar.api.buffer import Buffer
+from errbar.api.cluster import check_edges
+from errbar.api.evaluate import open_input
+from errbar.api.job import Job
+from errbar.api.ranking import CONVENTIONS
+from errbar.api.request import Arrays, build_request
+from errbar.api.resolve import Input
+from errbar.api.words import Words
+from errbar.distributed.survey import has_rows
+from errbar.engine.agreement import combine, differences, is_blank
+from errbar.engine.growing import Growing
+from errbar.engine.keeping import Keeping
+from errbar.engine.plan import Plan
+from errbar.engine.run import Run
+from errbar.engine.state import State, merge_stream, summarise
+from errbar.engine.storage import own_metrics
+from errbar.errors import InputError, UnsettledError
+from errbar.inputs.meaning import Meaning
+from errbar.inputs.request import Request
+from errbar.inputs.source import Batch, Source
+from errbar.inputs.survey import Survey
+from errbar.kernels.policy import repays_compiler, running
+from errbar.kernels.threads import in_threads
+from errbar.metrics.registry import Asked
+from errbar.metrics.spelling import parse
+
+
+def blank(words: Words, job: Job) -> Run:
+    """The run of an evaluator that has seen no rows: its settings, checked as far as can be."""
+    check_edges(words, "a stream")
+    slices: dict[str, Any] = dict.fromkeys(words.cut or (), ())
+    request = build_request(replace(words, pred=(), by=slices), Arrays())
+    asked = tuple(parse(m, words.task) if isinstance(m, str) else m for m in job.metrics)
+    meaning = Meaning(words.task or "classification")
+    conventions = tuple(
+        (name, x) for name in CONVENTIONS if (x := getattr(words, name)) is not None
+    )
+    request = replace(request, models=(), by=(), conventions=conventions)
+    return Run(Plan(request, meaning, asked), State())
+
+
+class Stream:
+    """Adds batches to a run. Its state changes only after a batch has passed every check."""
+
+    def __init__(self, run: Run, keeping: Keeping) -> None:
+        plan, request = run.plan, run.plan.request
+        self._growing = Growing(plan, run.state)
+        self._job = Job(_metrics(plan), **asdict(keeping))
+        settings = ("classes", "positive", "threshold", "weight_kind", "missing", "task")
+        self._settings = {word: getattr(request, word) for word in settings}
+        self._settings |= {"cut": dict(request.cut), **dict(request.conventions)}
+        # The last batch's request and origin: another such batch needs no planning.
+        self._planned: tuple[Request, bool] | None = None
+        self._buffer: Buffer | None = None
+        self._batches = 0
+
+    def run(self) -> Run:
+        """All the rows so far."""
+        self._flush()
+        return Run(self._growing.plan, self._growing.state)
+
+    def add(self, data: Any, arrays: Mapping[str, Any]) -> None:
+        """Add a batch, given the words that were passed with it."""
+        self._batches += 1
+        if data is None and self._buffer and self._buffer.offer(_flattened(arrays)):
+            if self._buffer.full:
+                self._flush()
+            return
+        given = open_input(data, Words(**self._settings, **arrays), self._job)
+        try:
+            part = self._admit(given)
+        except UnsettledError as error:
+            guessed = self._growing.plan.meaning.guessed
+            hint = " (the first batch was taken for classes; `task` says otherwise)" * guessed
+            raise InputError(f"{error}{hint}") from None
+        if data is None and 0 < part.tallies["rows"] == part.tallies["read"]:
+            self._learn(_flattened(arrays))
+
+    def _admit(self, given: Input) -> State:
+        planned = given.request, given.source.from_file
+        if planned == self._planned:
+            part = self._summarised(self._growing.plan, given.source)
+        elif not (given.request.query or has_rows(given.source, given.request)):
+            return State()
+        else:
+            plan = self._plan(given)
+            part = self._summarised(plan, given.source)
+            if part.summaries:  # Rows that were all dropped settle nothing.
+                names = ["the earlier batches", f"batch {self._batches}"]
+                joint = combine([self.run(), Run(plan, part)], names, like=1)
+                self._growing = Growing(joint.plan, joint.state)
+                self._planned, self._buffer = planned, None
+                return part
+        self._growing.add(part)
+        return part
+
+    def _plan(self, given: Input) -> Plan:
+        """The batch's own plan, for the task and the metrics that earlier batches settled."""
+        earlier, job = self._growing.plan, self._job
+        survey = Survey(given.source, given.request, whole=True)
+        if is_blank(earlier):
+            return job.plan(given.request, survey)
+        request = replace(given.request, task=earlier.meaning.task)
+        plan = replace(job, metrics=_metrics(earlier)).plan(request, survey)
+        plan = replace(plan, meaning=replace(plan.meaning, guessed=earlier.meaning.guessed))
+        if found := differences(earlier, plan, ("the earlier batches", "this one")):
+            raise InputError(f"batch {self._batches} is not like the rest: {'; '.join(found)}")
+        return plan
+
+    def _summarised(self, plan: Plan, source: Source) -> State:
+        batches = source.batches(plan.gate.wanted)
+        with running(repays_compiler((source.rows or 0) * plan.width)):
+            placed = batches if source.from_file else map(partial(_placed, self._batches), batches)
+            return merge_stream(plan, in_threads(partial(summarise, plan), placed))
+
+    def _learn(self, batch: Mapping[Any, Any]) -> None:
+        plan = self._growing.plan
+        # A user's function may refuse anything, and the worst rows need their places.
+        if plan.meaning.task == "ranking" or self._job.worst or own_metrics(plan):
+            return
+        if self._buffer and self._buffer.learn(batch):
+            return
+        if (buffer := Buffer.like(batch, plan)) and buffer.learn(batch):
+            self._flush()
+            self._buffer = buffer
+
+    def _flush(self) -> None:
+        if self._buffer and (source := self._buffer.waiting()):
+            self._growing.add(self._summarised(self._growing.plan, source))
+            self._buffer.clear()
+
+
+def _metrics(plan: Plan) -> tuple[str | Asked, ...]:
+    """The plan's metrics as they were given, before any was swapped for its approximation."""
+    own = own_metrics(plan)
+    return tuple(asked if asked.spelled in own else asked.spelled for asked in plan.asked)
+
+
+def _flattened(arrays: Mapping[str, Any]) -> Mapping[Any, Any]:
+    if type(by := arrays.get("by")) is not dict:
+        return arrays
+    others = {word: values for word, values in arrays.items() if word != "by"}
+    return others | {("by", name): values for name, values in by.items()}
+
+
+def _placed(number: int, batch: Batch) -> Batch:
+    return replace(batch, locate=lambda row: f"{batch.locate(row)} of batch {number}")

@@ -1,0 +1,97 @@
+"""Spark: the partitions of a data frame, which reach Python as Arrow batches."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import pyarrow as pa
+from pyspark import TaskContext, cloudpickle
+from pyspark.sql import functions
+
+from errbar.distributed.partitions import Piece, T
+from errbar.inputs.source import BATCH_VALUES
+
+FAN_IN = 32
+# Answers travel as rows, pickled as Spark pickles the functions that make them.
+_ANSWERS = "place long, answer binary"
+
+
+@dataclass(frozen=True)
+class SparkPartitions:
+    """A data frame. If `whole`, no partition is read in several pieces."""
+
+    frame: Any
+    whole: bool
+
+    @classmethod
+    def of_frame(cls, frame: Any, columns: Sequence[str], query: str | None) -> Self:
+        """Some columns of a data frame, with each query's rows in one partition."""
+        frame = frame.select([_plain(frame, name) for name in columns])
+        return cls(frame if query is None else frame.repartition(_column(query)), query is not None)
+
+    def first(self, ask: Callable[[Piece], T | None]) -> T | None:
+        """Spark itself tries one partition, and then ever more at a time."""
+        whole = self.whole
+
+        def read(batches: Iterable[Any]) -> Iterator[Any]:
+            for piece in _pieces(batches, whole):
+                if (answer := ask(piece)) is not None:
+                    yield _row(piece.partition, answer)
+                    return
+
+        return _only(self.frame.mapInArrow(read, _ANSWERS).take(1))
+
+    def fold(self, ask: Callable[[Piece], T], join: Callable[[Sequence[T]], T]) -> T | None:
+        """Join within each partition, then among neighbours, and then on one worker."""
+        whole = self.whole
+
+        def read(batches: Iterable[Any]) -> Iterator[Any]:
+            answers: list[T] = []
+            for piece in _pieces(batches, whole):
+                answers = [join([*answers, ask(piece)])]
+            yield from (_row(TaskContext.get().partitionId(), answer) for answer in answers)
+
+        def merge(table: Any) -> Any:
+            table = table.sort_by("place")
+            answer = join([cloudpickle.loads(one.as_py()) for one in table["answer"]])
+            return pa.Table.from_batches([_row(table["place"][0].as_py(), answer)])
+
+        answers = self.frame.mapInArrow(read, _ANSWERS)
+        for span in (FAN_IN, 1 << 40):
+            answers = answers.withColumn("group", functions.floor(_column("place") / span))
+            answers = answers.groupBy("group").applyInArrow(merge, _ANSWERS)
+        return _only(answers.collect())
+
+
+def _column(name: str) -> Any:
+    """A column by its exact name, in which Spark would take a dot for a field's."""
+    return functions.col("`" + name.replace("`", "``") + "`")
+
+
+def _plain(frame: Any, name: str) -> Any:
+    if type(frame.schema[name].dataType).__name__ != "VectorUDT":
+        return _column(name)
+    from pyspark.ml.functions import vector_to_array
+
+    return vector_to_array(_column(name)).alias(name)
+
+
+def _pieces(batches: Iterable[Any], whole: bool) -> Iterator[Piece]:
+    """Spark's small batches, gathered into pieces that are worth a call."""
+    partition, start, size, waiting = TaskContext.get().partitionId(), 0, 0, []
+    for batch in batches:
+        waiting.append(batch)
+        size += batch.nbytes
+        if not whole and size >= 8 * BATCH_VALUES:
+            yield Piece(table := pa.Table.from_batches(waiting), partition, start)
+            start, size, waiting = start + table.num_rows, 0, []
+    if waiting:
+        yield Piece(pa.Table.from_batches(waiting), partition, start)
+
+
+def _row(place: int, answer: object) -> Any:
+    return pa.record_batch({"place": [place], "answer": [cloudpickle.dumps(answer)]})
+
+
+def _only(rows: Sequence[Any]) -> Any:
+    return cloudpickle.loads(rows[0]["answer"]) if rows else None
