@@ -20,16 +20,21 @@ def log_probabilities(logits: Array, normaliser: tuple[Array, Array]) -> Array:
     return (logits - top[:, None]) - excess[:, None]
 
 
+def checked_normaliser(logits: Array, what: str) -> tuple[Array, Array]:
+    """The `log_normaliser` of a matrix, each of whose rows must have one."""
+    top, excess = log_normaliser(logits)
+    complaint = "as the largest logit of the row; make one logit finite, and none +inf"
+    require(~np.isnan(excess), what, top, at_row, complaint)
+    return top, excess
+
+
 def log_softmax(logits: Any) -> Array:
     """The logarithms of `softmax`, exact even where the probabilities round to 0 or 1."""
-    values = _numbers(logits, "`logits`")
+    values = checked_numbers(logits, "`logits`")
     if values.ndim == 0 or values.shape[-1] == 0:
         raise InputError("`logits` needs one value for each class along its last axis")
     matrix = values.reshape(-1, values.shape[-1])
-    top, excess = normaliser = log_normaliser(matrix)
-    complaint = "as the largest logit of the row; make one logit finite, and none +inf"
-    require(~np.isnan(excess), "`logits`", top, _row, complaint)
-    return log_probabilities(matrix, normaliser).reshape(values.shape)
+    return log_probabilities(matrix, checked_normaliser(matrix, "`logits`")).reshape(values.shape)
 
 
 def softmax(logits: Any) -> Array:
@@ -39,16 +44,17 @@ def softmax(logits: Any) -> Array:
 
 def sigmoid(logits: Any) -> Array:
     """The probability of the positive class, from its log-odds."""
-    return special.expit(_numbers(logits, "`logits`"))
+    return special.expit(checked_numbers(logits, "`logits`"))
 
 
 def decide(scores: Any, threshold: float = 0) -> Array:
     """The class that scores point to, as a number from zero.
 
-    With one score a row, 1 where it is at least `threshold` and else 0. With one score a class
-    along the last axis, the position of the largest, and the first on a tie.
+    A vector is one score a row: 1 where it is at least `threshold` and else 0. With one score a
+    class along the last axis, as in `[[3.2, 5.1, -1.7]]`, the position of the largest, and the
+    first on a tie.
     """
-    values = _numbers(scores, "`scores`")
+    values = checked_numbers(scores, "`scores`")
     if math.isnan(threshold):
         raise InputError("`threshold` is NaN; pass a number")
     if values.ndim < 2 or values.shape[-1] == 1:
@@ -58,14 +64,15 @@ def decide(scores: Any, threshold: float = 0) -> Array:
     return values.argmax(axis=-1)
 
 
-def _row(index: int) -> str:
+def at_row(index: int) -> str:
+    """Where a value of an array is, for a message."""
     return f"row {index}"
 
 
-def _numbers(given: Any, what: str) -> Array:
+def checked_numbers(given: Any, what: str) -> Array:
     """Checked float64 values of any shape."""
     if columns := table_columns(given):
-        return np.column_stack([_numbers(column, what) for column in columns.values()])
+        return np.column_stack([checked_numbers(column, what) for column in columns.values()])
     if not hasattr(given, "shape"):
         try:
             given = np.asarray(given)
@@ -75,6 +82,6 @@ def _numbers(given: Any, what: str) -> Array:
             ) from None
     shape = tuple(given.shape)
     flat = adapt(given if len(shape) in (1, 2) else given.reshape(-1, *shape[-1:]), what)
-    values = to_numbers(flat, what, _row).astype(np.float64, copy=False)
-    require(~np.isnan(values), what, values, _row, "which is not a number; correct or remove it")
+    values = to_numbers(flat, what, at_row).astype(np.float64, copy=False)
+    require(~np.isnan(values), what, values, at_row, "which is not a number; correct or remove it")
     return values if len(shape) == 1 else values.reshape(shape)

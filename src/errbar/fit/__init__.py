@@ -1,0 +1,1 @@
+"""Linear models, fitted to the optimum of a loss and a penalty."""
