@@ -41,6 +41,13 @@ def model_of(record: Result | Difference) -> str:
     return record.model if isinstance(record, Result) else record.candidate
 
 
+def short_name(record: Record) -> str:
+    """A metric's name beside a class, where it goes without saying that it is for each class."""
+    if record.label is None:
+        return record.metric
+    return record.metric.replace("(average=none)", "").removeprefix("per_class_")
+
+
 def series(words: Iterable[str], most: int = 6) -> str:
     """Distinct words as "a, b and c", or as the first few and how many more."""
     every = list(dict.fromkeys(words))

@@ -7,7 +7,7 @@ from errbar.engine.results import Result
 from errbar.reports.document import Cell, Column, Explained, Number, Section, Table
 from errbar.reports.report import BaseReport
 from errbar.reports.selection import grouped, leading, that_matter
-from errbar.reports.wording import amount, label_name, slice_values, with_interval
+from errbar.reports.wording import amount, label_name, short_name, slice_values, with_interval
 
 
 def explained(result: Result) -> Explained:
@@ -111,7 +111,7 @@ def _side_by_side(
     """A column for each metric. Every metric has its results for the same places, in order."""
     metrics = grouped(results, lambda result: result.metric)
     lead = metrics[leading([own[0] for own in metrics.values()]).metric]
-    short = [_heading(own[0]) for own in metrics.values()]
+    short = [short_name(own[0]) for own in metrics.values()]
     columns = [
         *(Column(heading, "key") for heading in headings),
         Column("n"),
@@ -131,10 +131,3 @@ def _side_by_side(
     positions, reason = that_matter(lead, plural)
     whole = (lambda: Table(columns, rows(range(len(lead))))) if reason else None
     return Table(columns, rows(positions), caption=reason, whole=whole, total=len(lead))
-
-
-def _heading(result: Result) -> str:
-    """In a table of classes it goes without saying that a metric is for each class."""
-    if result.label is None:
-        return result.metric
-    return result.metric.replace("(average=none)", "").removeprefix("per_class_")

@@ -1,0 +1,1 @@
+"""The numbers behind the pictures, read from a report's summaries."""

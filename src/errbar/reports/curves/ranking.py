@@ -1,0 +1,45 @@
+"""A ranker's curves."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from errbar.engine.pictures import ndcg_by_depth, spread_over_queries
+from errbar.metrics.registry import UNIT
+from errbar.recipes.means import Mean
+from errbar.reports.curves import points
+from errbar.reports.curves.points import Curve, NoPictureError
+from errbar.reports.report import BaseReport
+
+
+def ndcg(report: BaseReport, *, model: str | None = None) -> Curve:
+    """NDCG at each `k` as `value`, `low`, `high` and `n`, by the conventions of the report's."""
+    points.need_task(report, "ranking")
+    index, depths = points.model_index(report, model), ndcg_by_depth(report._run.plan)
+    if len(depths) < 2:
+        raise NoPictureError("this picture needs NDCG below the first rank; add it to `metrics`")
+    results = []
+    for asked in depths.values():
+        assert isinstance(asked.recipe, Mean)
+        recipe = replace(asked.recipe, watch=())  # The counts for notes are not kept at each depth.
+        if any(spec.key not in report._run.state.summaries for spec in recipe.specs((index,))):
+            raise NoPictureError(points.NOT_KEPT)
+        results += points.measured(report, replace(asked, recipe=recipe), index, report.level)
+    return {"k": np.array(list(depths))} | points.estimates(results)
+
+
+def queries(report: BaseReport, *, model: str | None = None) -> Curve:
+    """The `share` of the queries whose first metric lies between each `start` and `end`."""
+    points.need_task(report, "ranking")
+    plan, models = report._run.plan, range(len(report.models))
+    spreads = [spread for index in models if (spread := spread_over_queries(plan, index))]
+    every = [points.of_histogram(report, spec) for _, spec in spreads]
+    if not every or not len(every[0].columns[0]):
+        raise NoPictureError("no query has a value to draw")
+    most = max(found.columns[0].max() for found in every)
+    top = 1.0 if spreads[0][0].metric.bounds == UNIT or not most else most
+    found, edges = every[points.model_index(report, model)], np.arange(11) * top / 10
+    # The upper edge of a fine bin, since values such as 0.3 sit exactly on a coarse one's start.
+    codes = np.searchsorted(edges[1:-1], found.columns[0] + found.step[0], side="right")
+    weight = found.binned(codes, 10)[0]
+    return {"start": edges[:-1], "end": edges[1:], "share": weight / weight.sum()}

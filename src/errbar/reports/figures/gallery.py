@@ -1,0 +1,107 @@
+"""Every picture that a report can draw, as SVG to put in a page."""
+
+import io
+import re
+import warnings
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+from matplotlib import style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from errbar.reports.curves.points import NoPictureError
+from errbar.reports.figures import classification, fitting, forests, ranking, regression
+from errbar.reports.figures.canvas import SIZE
+from errbar.reports.report import BaseReport
+
+Draw = Callable[..., Axes]
+
+_MOST_FORESTS = 6
+_STYLE = {
+    "font.size": 9,
+    "text.color": "#1f2937",
+    "axes.labelcolor": "#1f2937",
+    "axes.edgecolor": "#9ca3af",
+    "xtick.color": "#9ca3af",
+    "ytick.color": "#9ca3af",
+    "xtick.labelcolor": "#374151",
+    "ytick.labelcolor": "#374151",
+    "lines.linewidth": 1.4,
+    # The browser sets the text, so it has every script's glyphs and the file stays small.
+    "svg.fonttype": "none",
+    "svg.hashsalt": "errbar",
+}
+# The page's own style sets the font, and ids would repeat from one picture to the next.
+_CLUTTER = re.compile(r"""(?<=<g) id="[^"]*"|(?<=; )font-family: [^;"]*;? ?(?=[^<>]*>)|\n *(?=<)""")
+_CAPTIONS: dict[Draw, str] = {
+    classification.per_class_accuracy: "The share of each class's rows predicted right. The dashed "
+    "line is the mean over all classes.",
+    classification.confusion_matrix: "Where the rows of each true class end up.",
+    classification.roc: "What each threshold catches, against its false alarms. Nearer the top "
+    "left is better; the diagonal is chance.",
+    classification.precision_recall: "How often a positive call is right, as more of the class is "
+    "caught. Nearer the top right is better.",
+    classification.reliability: "On the diagonal, probabilities mean what they say. Below it they "
+    "are too high, and above it too low.",
+    classification.thresholds: "A row is called positive at or above the threshold.",
+    regression.predicted_against_actual: "Darker squares hold more rows; a perfect model lies on "
+    "the line. The outermost 0.1% at each end are left out.",
+    regression.errors: "Right of zero, the prediction is too high.",
+    regression.within: "The share of rows whose error is less than X% of the true value.",
+    ranking.ndcg: "The quality of the top k results, where 1 is the best possible order.",
+    ranking.queries: "A mean can hide queries that fail outright.",
+    fitting.objective: "A solver that has converged ends flat.",
+    forests.slices: "The dashed line is the value on all the data.",
+    forests.differences: "Blue is better, orange is worse and grey is undecided.",
+}
+_FORESTS = forests.slices, forests.differences
+
+
+class Picture(NamedTuple):
+    """A title, a line on how to read it, and markup in which all text is already escaped."""
+
+    title: str
+    caption: str
+    svg: str
+
+
+def of_whole(report: BaseReport) -> list[Picture]:
+    """The pictures of the task."""
+    return list(_drawn(report, [partial(draw) for draw in _CAPTIONS if draw not in _FORESTS]))
+
+
+def of_slices(report: BaseReport) -> list[Picture]:
+    """A forest of the first metric for each slicing."""
+    slicings = report._run.plan.request.by
+    if report.comparisons:
+        named = [{"candidate": name} for name in report.models[1:]]
+        draws = [partial(forests.differences, by=by, **one) for by in slicings for one in named]
+    else:
+        draws = [partial(forests.slices, by=by) for by in slicings]
+    return list(_drawn(report, draws[:_MOST_FORESTS]))
+
+
+def _drawn(report: BaseReport, draws: list["partial[Axes]"]) -> Iterator[Picture]:
+    with style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        for draw in draws:
+            figure = Figure(SIZE, layout="constrained")
+            try:
+                ax = draw(report, ax=figure.subplots())
+            except NoPictureError:
+                continue
+            if draw.func in _FORESTS or len(ax.get_yticks()) > 14:
+                figure.set_figheight(0.8 + 0.22 * max(len(ax.get_yticks()), 3))
+            title = ax.get_title("left").replace(r"\$", "$")
+            ax.set_title("", loc="left")
+            yield Picture(title, _CAPTIONS[draw.func], _svg(figure))
+
+
+def _svg(figure: Figure) -> str:
+    out = io.StringIO()
+    metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+    figure.savefig(out, format="svg", transparent=True, metadata=metadata)
+    markup = out.getvalue()
+    return _CLUTTER.sub("", markup[markup.index("<svg") :])

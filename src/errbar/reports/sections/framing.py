@@ -1,0 +1,100 @@
+"""What a report that stands alone opens and closes with: the answer, and how to reproduce it."""
+
+import math
+
+from errbar.engine.estimate import percent
+from errbar.engine.results import Result
+from errbar.reports.curves.points import has_bands
+from errbar.reports.document import Number
+from errbar.reports.report import BaseReport
+from errbar.reports.sections import differences, heading
+from errbar.reports.selection import grouped, leading, weakness
+from errbar.reports.wording import label_name, series, short_name, slice_name, units
+from errbar.summaries.histogram import Histogram
+from errbar.version import __version__
+
+
+def _stated(result: Result) -> str:
+    value, *ends = Number.of(result.estimate).texts()
+    level = result.estimate.level
+    return f"{value} ({percent(level)} interval {' to '.join(ends)})" if ends and level else value
+
+
+def answer(report: BaseReport) -> str:
+    """The first metric and where it is weakest, or a comparison's verdict."""
+    whole = [result for result in report.results if not result.slice]
+    if report.comparisons or not whole:
+        return differences.verdict(report)
+    sentences = []
+    if single := [result for result in whole if result.label is None]:
+        own = [result for result in single if result.metric == leading(single).metric]
+        values = (_stated(r) + f" for {r.model}" * (len(own) > 1) for r in own)
+        sentences.append(
+            f"On {units(report.rows, report.task)}, {own[0].metric} is {series(values)}."
+        )
+    classes = [
+        result
+        for result in whole
+        if result.label is not None
+        and result.asked.metric.better
+        and not math.isnan(result.estimate)
+    ]
+    if report.weak:
+        first = report.weak[0]
+        values = (Number.of(estimate).shown for estimate in (first.estimate, first.rest))
+        sentences.append(
+            f"The clearest weak spot is {slice_name(first.slice)}, where "
+            f"{report.weak.metric} is {' against '.join(values)} elsewhere."
+        )
+    elif len(report.models) == 1 and len({result.estimate for result in classes}) > 1:
+        weakest = min((r for r in classes if r.metric == classes[0].metric), key=weakness)
+        metric = short_name(weakest)
+        shown = Number.of(weakest.estimate).shown
+        sentences.append(f"Class {label_name(weakest.label)} fares worst, with {metric} {shown}.")
+    return " ".join(sentences)
+
+
+def about_pictures(report: BaseReport) -> str:
+    """What the pictures' bands mean, and what they were drawn from."""
+    request, sentences = report._run.plan.request, []
+    if report.level is not None:
+        sentences.append(f"Bars and bands are {percent(report.level)} intervals, point by point.")
+        if not has_bands(report) and report.task != "ranking":
+            sentences = ["Curves have no bands, since those would ignore the clusters."]
+    if request.average_over and report.task != "ranking":
+        sentences.append(f"Curves pool the rows, and are not averaged over {request.average_over}.")
+    kept = [one for one in report._run.state.summaries.values() if isinstance(one, Histogram)]
+    if any(one.thinned for one in kept):
+        sentences.append("Curves and distributions are drawn from a binned sample of the rows.")
+    elif any(one.step.any() for one in kept) and report.task != "ranking":
+        sentences.append("Curves and distributions are drawn from binned values.")
+    return " ".join(sentences)
+
+
+def provenance(report: BaseReport) -> dict[str, str]:
+    """What it takes to get the same numbers again."""
+    request, tallies = report._run.plan.request, report._run.state.tallies
+    whole = [result for result in report.results if not result.slice]
+    dropped = {"with a missing value": tallies["missing"], "of weight zero": tallies["weightless"]}
+    facts = {
+        "Input": series(report.sources, 12),
+        "Read as": f"{report.task}; {heading.columns(report)}. {heading.settled(report)}",
+        "Used": units(report.rows, report.task),
+        "Dropped": series(f"{count:,} {why}" for why, count in dropped.items() if count) or "none",
+        "Slices": "; ".join(" and ".join(names) for names in request.by),
+        "Conventions": heading.conventions(report),
+        "Confidence level": "none" if report.level is None else percent(report.level),
+    }
+    if report.level is not None:
+        paired = [found for found in report.comparisons if not found.slice]
+        facts["Intervals"] = _methods([(r.estimate.method, r.metric) for r in whole])
+        facts["Paired tests"] = _methods([(found.method, found.metric) for found in paired])
+    facts["Made with"] = f"errbar {__version__}"
+    return {name: text for name, text in facts.items() if text}
+
+
+def _methods(uses: list[tuple[str, str]]) -> str:
+    return "; ".join(
+        f"{method} for {series((metric for _, metric in own), 50)}"
+        for method, own in grouped(uses, lambda use: use[0]).items()
+    )
