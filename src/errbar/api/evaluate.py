@@ -7,12 +7,13 @@ from typing import Any, Literal, TypedDict, Unpack, cast
 
 from errbar.api.cluster import is_distributed, report_on_cluster
 from errbar.api.job import Job
+from errbar.api.ranking import CONVENTIONS, resolve_ranking
 from errbar.api.resolve import Input, resolve, resolve_several
 from errbar.api.words import Words
-from errbar.engine.run import Progress
-from errbar.errors import suggestion
+from errbar.errors import InputError, suggestion
 from errbar.inputs.memory import table_columns
 from errbar.inputs.request import Task
+from errbar.progress import Progress
 from errbar.reports.report import BaseReport, Comparison, Report
 
 
@@ -43,6 +44,10 @@ def evaluate(
     truth_file: Any = None,
     missing: Literal["error", "drop"] = "error",
     task: Task | None = None,
+    gain: Literal["linear", "exponential"] | None = None,
+    ties: Literal["average", "trec", "first"] | None = None,
+    empty: Literal["zero", "skip"] | None = None,
+    min_grade: float | None = None,
     require: str | Iterable[str] | None = None,
     gate_slices: bool = False,
     weakest: int | None = None,
@@ -88,6 +93,10 @@ def evaluate(
         truth_file: A second table that holds the truth.
         missing: "drop" leaves out rows with a null, and says how many.
         task: Needed only where the input could be either classes or amounts.
+        gain: For every ranking metric that does not set its own: the grade, or 2^grade - 1.
+        ties: Likewise, how tied scores are ordered: "trec" with `qrels`, else "average".
+        empty: Likewise, whether a query with nothing relevant scores zero or is skipped.
+        min_grade: Likewise, the least grade that is relevant; by default, any above 0.
         require: Rules such as "accuracy>=0.9", judged in `report.gate`.
         gate_slices: Judge each slice as well as the whole data.
         weakest: Put up to this many slices that are worse than the rest in `report.weak`.
@@ -124,6 +133,10 @@ class SharedWords(TypedDict, total=False):
     truth_file: Any
     missing: Literal["error", "drop"]
     task: Task | None
+    gain: Literal["linear", "exponential"] | None
+    ties: Literal["average", "trec", "first"] | None
+    empty: Literal["zero", "skip"] | None
+    min_grade: float | None
     require: str | Iterable[str] | None
     weakest: int | None
     worst: int | None
@@ -187,6 +200,11 @@ def report_on(
 def open_input(data: Any, words: Words, job: Job) -> Input:
     """The input for any task, from one table or from one for each model."""
     tables = _model_tables(data) if job.paired else None
+    if job.is_ranking(words):
+        return resolve_ranking(data, tables, words)
+    for word in ("item", *CONVENTIONS):
+        if getattr(words, word) is not None:
+            raise InputError(f"`{word}` is for ranking; pass `query` or `qrels`, or leave it out")
     return resolve(data, words) if tables is None else resolve_several(tables, words)
 
 

@@ -84,7 +84,7 @@ def function_for(metric: Metric) -> Callable[..., Any]:
                 f"{name}() takes {' and '.join(positional)} once, and all else by keyword"
             )
         given.update(zip(positional, arrays, strict=False))
-        return _compute(metric, given)
+        return compute(metric, given)
 
     function.__name__ = function.__qualname__ = name
     function.__module__, function.__doc__ = "errbar", metric.description
@@ -92,7 +92,8 @@ def function_for(metric: Metric) -> Callable[..., Any]:
     return function
 
 
-def _compute(metric: Metric, given: dict[str, Any]) -> Any:
+def compute(metric: Metric, given: dict[str, Any]) -> Any:
+    """One metric of some arrays, given its options and the words."""
     asked = metric.ask({name: given.pop(name) for name in metric.options if name in given})
     level = checked_level(given.pop("level", 0.95))
     opened = open_input(None, Words(**given), Job((asked,)))

@@ -5,20 +5,21 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from errbar.api.resolve import Input
-from errbar.api.words import checked_count, checked_level
+from errbar.api.words import Words, checked_count, checked_level
 from errbar.engine import gates
 from errbar.engine.approximate import approximated
 from errbar.engine.pictures import picture_specs
 from errbar.engine.plan import Plan, make_plan
-from errbar.engine.run import Progress, Run, run
+from errbar.engine.run import Run, run
 from errbar.engine.units import per_query_specs, worst_specs
 from errbar.errors import InputError
 from errbar.inputs.request import Request
 from errbar.inputs.survey import Survey
 from errbar.metrics.custom import as_asked
 from errbar.metrics.registry import Asked
-from errbar.metrics.spelling import split
+from errbar.metrics.spelling import parse, split
 from errbar.notes import Note
+from errbar.progress import Progress
 from errbar.reports.report import BaseReport, Comparison, Report
 from errbar.summaries.base import Spec, Summary
 
@@ -57,6 +58,16 @@ class Job:
             raise InputError("`gate_slices` needs a gate; pass `require` or `max_worse`")
         return job
 
+    def is_ranking(self, words: Words) -> bool:
+        """Whether the words, or else the named metrics, make the task ranking."""
+        if words.query is not None or words.qrels is not None or words.rank is not None:
+            if words.task not in (None, "ranking"):
+                raise InputError(f"`query`, `qrels` and `rank` are for ranking, not {words.task}")
+            return True
+        named = (*self.metrics, *(rule.metric for rule in self.rules))
+        asked = (parse(one) if isinstance(one, str) else one for one in named)
+        return "ranking" in ([words.task] if words.task else [a.metric.family.task for a in asked])
+
     def plan(self, request: Request, survey: Survey) -> Plan:
         """The plan for some data."""
         if self.paired and len(request.models) < 2:
@@ -69,9 +80,9 @@ class Job:
         plan = make_plan(request, self.metrics, survey, also=gated, paired=self.paired)
         extras: list[Spec[Summary]] = [*worst_specs(plan, self.worst)] if self.worst else []
         extras += per_query_specs(plan) if self.per_query else []
-        extras += picture_specs(plan) if self.pictures else []
         plan = replace(plan, extras=tuple(extras))
-        return approximated(plan) if self.approximate else plan
+        plan = approximated(plan) if self.approximate else plan
+        return replace(plan, extras=(*plan.extras, *picture_specs(plan))) if self.pictures else plan
 
     def read(self, given: Input, progress: Progress | None = None) -> Run:
         """Read an input, once if its first rows settle its meaning."""

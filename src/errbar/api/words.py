@@ -35,6 +35,10 @@ class Words:
     truth_file: Any = None
     missing: Literal["error", "drop"] = "error"
     task: Task | None = None
+    gain: Literal["linear", "exponential"] | None = None
+    ties: Literal["average", "trec", "first"] | None = None
+    empty: Literal["zero", "skip"] | None = None
+    min_grade: float | None = None
     separator: str | None = None
     decimal: str | None = None
     encoding: str | None = None

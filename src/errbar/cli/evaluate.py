@@ -13,12 +13,14 @@ from errbar.cli.flags import (
     MeaningFlags,
     MetricFlags,
     OutputFlags,
+    RankingFlags,
     ResultFlags,
     SliceFlags,
 )
-from errbar.cli.output import check_outputs, emit, progress_bar, wants_pictures
+from errbar.cli.output import check_outputs, emit, wants_pictures
 from errbar.errors import InputError
 from errbar.kernels.threads import set_threads
+from errbar.progress import progress_bar
 
 
 @Parameter(name="*")
@@ -29,6 +31,7 @@ class Flags:
     columns: ColumnFlags = field(default_factory=ColumnFlags)
     meaning: MeaningFlags = field(default_factory=MeaningFlags)
     metrics: MetricFlags = field(default_factory=MetricFlags)
+    ranking: RankingFlags = field(default_factory=RankingFlags)
     slices: SliceFlags = field(default_factory=SliceFlags)
     results: ResultFlags = field(default_factory=ResultFlags)
     reading: FileFlags = field(default_factory=FileFlags)
@@ -63,7 +66,7 @@ def compare(*files: str, max_worse: list[str] | None = None, flags: Flags | None
 
 def _run(files: Sequence[str], flags: Flags, words: dict[str, Any], *, paired: bool) -> int:
     groups = flags.columns, flags.meaning, flags.metrics, flags.slices, flags.results, flags.reading
-    for group in groups:
+    for group in (*groups, flags.ranking):
         words |= group.words()
     if not files:
         words |= _arrays(flags)

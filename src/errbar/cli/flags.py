@@ -82,6 +82,25 @@ class MeaningFlags:
         return vars(self) | {"classes": None if self.classes is None else commas(self.classes)}
 
 
+@_group("Ranking conventions")
+@dataclass(kw_only=True)
+class RankingFlags:
+    """Conventions for every ranking metric that does not set its own."""
+
+    gain: Literal["linear", "exponential"] | None = None
+    """The grade itself (the default), or 2^grade - 1."""
+    ties: Literal["average", "trec", "first"] | None = None
+    """How tied scores are ordered: trec with --qrels, else average."""
+    empty: Literal["zero", "skip"] | None = None
+    """Whether a query with nothing relevant scores 0 (the default) or is left out."""
+    min_grade: float | None = None
+    """The least grade that is relevant; by default, any above 0."""
+
+    def words(self) -> dict[str, Any]:
+        """The library's keywords."""
+        return dict(vars(self))
+
+
 @_group("Slices and groups")
 @dataclass(kw_only=True)
 class SliceFlags:
@@ -170,7 +189,7 @@ class MetricFlags:
         return vars(self) | {"metrics": self.metric or None}
 
 
-_GROUPS = (ColumnFlags, MeaningFlags, SliceFlags, ResultFlags, FileFlags, MetricFlags)
+_GROUPS = (ColumnFlags, MeaningFlags, RankingFlags, SliceFlags, ResultFlags, FileFlags, MetricFlags)
 _OTHERS = (
     "max_worse threads scheduler save_state features exclude folds test loss l1 l2 class_weight"
 )

@@ -109,6 +109,7 @@ def to_results(
     flagged = _notes(measured.flags)
     options: dict[str, Any] = {
         **asked.options,
+        **asked.conventions,
         **{k: v for k, v in measured.options.items() if k in asked.options},
     }
     method = "none" if level is None else measured.method

@@ -8,7 +8,9 @@ import numpy as np
 
 from errbar.errors import InputError
 from errbar.inputs.gate import Gate, RowGate
+from errbar.inputs.lists import ALL
 from errbar.inputs.meaning import Meaning, settle
+from errbar.inputs.queries import QueryGate
 from errbar.inputs.request import Model, Request, Task
 from errbar.inputs.rows import Rows
 from errbar.inputs.survey import Survey
@@ -44,7 +46,7 @@ class Differing(Spec[Sums]):
         if len(old.values):
             unequal = old.values != new.values
             differs = unequal if unequal.ndim == 1 else unequal.any(axis=1)
-        if old.labels is not None or new.labels is not None:
+        if old.labelled or new.labelled:
             differs |= rows.decided(0) != rows.decided(self.model)
         return Sums.of(rows, differs)
 
@@ -64,9 +66,15 @@ class Plan:
     paired: bool = False
     extras: tuple[Spec[Summary], ...] = ()
 
+    def __post_init__(self) -> None:
+        if conventions := dict(self.request.conventions):
+            object.__setattr__(self, "asked", tuple(one.under(conventions) for one in self.asked))
+
     @cached_property
     def gate(self) -> Gate:
         """The gate for this task."""
+        if self.meaning.task == "ranking":
+            return QueryGate(self.request, max(one.options.get("k") or ALL for one in self.asked))
         return RowGate(self.request, self.meaning, self.from_file)
 
     @cached_property
@@ -81,8 +89,8 @@ class Plan:
     @property
     def width(self) -> int:
         """About how many values each row brings."""
-        widths = [len(classes) or 1 for classes in self.meaning.columns]
-        return self.meaning.truth_width + (sum(widths) or len(self.request.models))
+        truth, widths = self.meaning.truth_width, [len(own) or 1 for own in self.meaning.columns]
+        return truth + (sum(widths) or truth * len(self.request.models))
 
 
 def make_plan(
@@ -97,7 +105,7 @@ def make_plan(
 
     The metrics in `also` are added to the named or default ones, if they are not among them.
     """
-    task = "ranking" if request.query else request.task
+    task = request.task
     asked = [parse(m, task) if isinstance(m, str) else m for m in metrics]
     own = {one.spelled: one for one in asked}
     if any(own[one.spelled].metric is not one.metric for one in asked):
@@ -105,6 +113,8 @@ def make_plan(
     asked = list(own.values())
     added = [own.get(text) or parse(text, task) for text in also]
     meaning = settle(request, survey, _task_of(asked + added, task))
+    if meaning.task == "ranking" and request.query is None and request.truth:
+        meaning = replace(meaning, truth_width=survey.truth_width)
     if not asked:
         asked = [
             parse(m, meaning.task) for m in default_metrics(request, meaning, per_class=not paired)
@@ -130,6 +140,8 @@ def make_plan(
 def _task_of(asked: Sequence[Asked], task: Task | None) -> Task | None:
     reason = f"the task is {task}"
     for one in asked:
+        if one.metric.family.any_task and task != "ranking":
+            continue
         own = one.metric.family.task
         if task not in (None, own):
             raise InputError(f"{one.spelled} is a {own} metric, but {reason}; evaluate them apart")

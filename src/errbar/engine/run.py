@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeAlias
 
 from errbar.engine.plan import Plan
 from errbar.engine.state import State, merge_stream, summarise
@@ -13,9 +12,7 @@ from errbar.inputs.source import Batch, Source
 from errbar.inputs.survey import Survey
 from errbar.kernels.policy import repays_compiler, running
 from errbar.kernels.threads import in_threads
-
-# Called with the rows read so far, and the total if that is known.
-Progress: TypeAlias = Callable[[int, int | None], None]
+from errbar.progress import Progress
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 
 from errbar.arrays import Label
 from errbar.engine.plan import Plan
-from errbar.errors import InputError, quote
+from errbar.errors import InputError, counted, listing, quote
 from errbar.inputs.cells import ONE_CELL, Cells
 from errbar.inputs.classes import check_seen
 from errbar.inputs.labels import label_order
@@ -25,18 +26,21 @@ class State:
     """Summaries by key, the cells they are kept by, the labels seen, and counts for notes.
 
     `tallies["rows"]` is the number of units in the summaries, and `tallies["read"]` includes
-    those that were dropped. With no rows there are no summaries.
+    those that were dropped. With no rows there are no summaries. `queries` are the ids of a
+    ranking's queries, kept so that none is counted twice.
     """
 
     summaries: Mapping[str, Summary] = field(default_factory=dict)
     cells: Cells = ONE_CELL
     labels: tuple[Label, ...] = ()
     tallies: Counter[str] = field(default_factory=Counter)
+    queries: tuple[str, ...] = ()
 
     @property
     def records(self) -> int:
         """About how much work merging it takes."""
-        return self.cells.size + len(self.labels) + sum(s.records for s in self.summaries.values())
+        own = self.cells.size + len(self.labels) + len(self.queries)
+        return own + sum(summary.records for summary in self.summaries.values())
 
 
 def summarise(plan: Plan, batch: Batch, *, lent: bool = False) -> State:
@@ -56,7 +60,11 @@ def summarise_rows(plan: Plan, rows: Rows, *, lent: bool = False) -> State:
     _check_slices(plan, rows.cells)
     summaries = {key: spec.build(rows) for key, spec in plan.specs.items()}
     rows.tallies["rows"] = rows.size
-    return State(summaries, rows.cells, rows.labels, rows.tallies)
+    named = rows.ids if plan.meaning.task == "ranking" else None
+    queries = tuple(map(str, named.values)) if named else ()
+    if named and len(queries) < rows.size:
+        raise _repeated([queries[code] for code in named.codes.tolist()])
+    return State(summaries, rows.cells, rows.labels, rows.tallies, queries)
 
 
 def merge(plan: Plan, states: Sequence[State]) -> State:
@@ -67,9 +75,12 @@ def merge(plan: Plan, states: Sequence[State]) -> State:
     parts = [state for state in states if state.summaries]
     if len(parts) < 2:
         only = parts[0] if parts else State()
-        return State(only.summaries, only.cells, only.labels, tallies)
+        return State(only.summaries, only.cells, only.labels, tallies, only.queries)
     labels = tuple(sorted({label for part in parts for label in part.labels}, key=label_order))
     check_seen(labels, plan.meaning, plan.request.models[0].kind)
+    queries = tuple(chain.from_iterable(part.queries for part in parts))
+    if len(set(queries)) < len(queries):
+        raise _repeated(queries)
     cells, numbers = Cells.union([part.cells for part in parts])
     _check_slices(plan, cells)
     position = {label: code for code, label in enumerate(labels)}
@@ -83,7 +94,7 @@ def merge(plan: Plan, states: Sequence[State]) -> State:
         key: first.merge([part.summaries[key] for part in parts], recodes, cells.size)
         for key, first in parts[0].summaries.items()
     }
-    return State(summaries, cells, labels, tallies)
+    return State(summaries, cells, labels, tallies, queries)
 
 
 def merge_stream(plan: Plan, states: Iterable[State]) -> State:
@@ -97,6 +108,14 @@ def merge_stream(plan: Plan, states: Iterable[State]) -> State:
             waiting = [merge(plan, waiting)]
             merged_records, new_records = waiting[0].records, 0
     return waiting[0] if len(waiting) == 1 else merge(plan, waiting)
+
+
+def _repeated(queries: Sequence[str]) -> InputError:
+    twice = [query for query, count in Counter(queries).items() if count > 1]
+    return InputError(
+        f"{counted(len(twice), 'query', 'queries')} came twice ({listing(twice, 3)}); each query's "
+        "items must all be in one batch, and in one of the states merged"
+    )
 
 
 def _check_slices(plan: Plan, cells: Cells) -> None:

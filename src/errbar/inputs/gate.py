@@ -123,19 +123,17 @@ class RowGate:
         if not self._from_file:  # In a file, one column may hold both kinds in different batches.
             check_label_types(rows.tallies, len(request.models))
         check_seen(rows.labels, meaning, request.models[0].kind)
-        if meaning.classes:
-            rows.class_count, rows.positive = len(meaning.classes), meaning.final_classes(())[1]
-        else:
-            rows.class_count, rows.positive = (
-                (2, 1) if meaning.one_column else (len(rows.labels), None)
-            )
+        rows.classes = rows.labels
+        if meaning.classes or meaning.one_column:
+            rows.classes, rows.positive = meaning.final_classes(rows.labels)
         if request.truth and meaning.truth_width == 1:
             rows.truth = codes[rows.truth_what]
         elif request.truth:
             self._admit_distribution(table, request.truth, rows)
         for index, model in enumerate(request.models):
             prediction = self._prediction(table, model, index)
-            prediction.labels = codes[describe(model.pred)] if model.pred else None
+            if model.pred:
+                prediction.labels, prediction.labelled = codes[describe(model.pred)], True
             rows.predictions.append(prediction)
 
     def _admit_distribution(self, table: Table, field: Field, rows: Rows) -> None:

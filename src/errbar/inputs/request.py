@@ -33,7 +33,7 @@ class Request:
     """The words of an evaluation, with arrays and patterns resolved to columns of a source.
 
     `by` holds one tuple of columns for each slicing. `cut` gives a column's edges, or a number
-    of quantiles until the edges are known.
+    of quantiles until the edges are known. `conventions` fill in options that metrics leave unset.
     """
 
     models: tuple[Model, ...]
@@ -52,6 +52,7 @@ class Request:
     weight_kind: Literal["sampling", "frequency"] = "sampling"
     missing: Literal["error", "drop"] = "error"
     task: Task | None = None
+    conventions: tuple[tuple[str, str | float], ...] = ()
 
     @property
     def slice_columns(self) -> tuple[str, ...]:

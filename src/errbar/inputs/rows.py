@@ -33,13 +33,14 @@ class Prediction:
     """One model's checked predictions for a batch.
 
     `values` are as given: one column, or one column a class in the order of the class codes.
-    They are empty for a model that gives only `labels`.
+    They are empty for a model that gives only `labels`. If not `labelled`, those are decided.
     """
 
     kind: Kind
     what: str
     values: Array
     labels: Array | None = None
+    labelled: bool = False
     threshold: float = 0.0
     clamp: bool = False
     row_sums: Array | None = None
@@ -58,7 +59,8 @@ class Rows:
     """Checked rows with positive weights.
 
     `truth` holds values or class codes; it is empty with no truth, or a soft one. `labels` are
-    those the batch adds to the classes seen. If not `checked`, the one-column floats have not
+    those the batch adds to the classes seen, and `classes` are what its codes stand for.
+    If not `checked`, the one-column floats have not
     been scanned, and only a kernel that scans them as it goes may use them. If `lent`,
     the arrays will outlive the summaries unchanged, so need not be copied.
     """
@@ -75,11 +77,16 @@ class Rows:
     cell: Array | None = None
     ids: Labels | None = None
     labels: tuple[Label, ...] = ()
-    class_count: int = 0
+    classes: tuple[Label, ...] = ()
     positive: int | None = None
     checked: bool = True
     lent: bool = False
     tallies: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def class_count(self) -> int:
+        """How many class codes there are; 0 outside classification."""
+        return len(self.classes)
 
     @cached_property
     def runs(self) -> tuple[Array, Array]:

@@ -36,6 +36,7 @@ class Table:
         self.size = batch.size
         self.tallies = Counter(read=batch.size)
         self.locate: Callable[[int], str] = batch.locate
+        self.kept: Array | None = None
         self.numbers: dict[str, Array] = {}
         self.labels: dict[Column, Labels] = {}
         self._request = request
@@ -84,7 +85,7 @@ class Table:
     def _drop(self, unwanted: Array, reason: str) -> None:
         kept, locate = np.flatnonzero(~unwanted), self.locate
         self.tallies[reason] += self.size - len(kept)
-        self.size = len(kept)
+        self.size, self.kept = len(kept), kept if self.kept is None else self.kept[kept]
         self.locate = lambda row: locate(int(kept[row]))
         self.numbers = {name: values[kept] for name, values in self.numbers.items()}
         self.labels = {column: labels.take(kept) for column, labels in self.labels.items()}

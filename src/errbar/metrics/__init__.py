@@ -1,5 +1,5 @@
 """Every metric's definition. Importing this package fills the registry."""
 
-from errbar.metrics import classification, regression
+from errbar.metrics import classification, ranking, regression
 
-__all__ = ["classification", "regression"]
+__all__ = ["classification", "ranking", "regression"]

@@ -3,7 +3,7 @@
 import inspect
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, TypeAlias, TypeVar
 
@@ -29,6 +29,7 @@ class Family:
     task: Task
     kinds: tuple[Kind, ...]
     truth: Literal["hard", "hard or soft", "none"] = "hard"
+    any_task: bool = False  # A user's own metric leaves the task to the data.
 
 
 LABELS = Family("labels", "classification", ("pred", "proba", "logits", "score"))
@@ -91,12 +92,28 @@ class Metric:
 
 @dataclass(frozen=True)
 class Asked:
-    """A metric with every option's value, and the way the caller `spelled` it."""
+    """A metric with every option's value, and the way the caller `spelled` it.
+
+    `conventions` are the values that the evaluation as a whole gave to options left as None.
+    """
 
     metric: Metric
     options: Mapping[str, Any]
     spelled: str
     recipe: Recipe | Tabulation
+    conventions: Mapping[str, Any] = field(default_factory=dict)
+
+    def under(self, conventions: Mapping[str, Any]) -> "Asked":
+        """The same metric with its unset options filled in."""
+        metric = self.metric
+        filled = {
+            name: metric.options[name].read(value, metric.name)
+            for name, value in conventions.items()
+            if self.options.get(name, "") is None
+        }
+        if filled == self.conventions:
+            return self
+        return replace(self, recipe=metric.define(**{**self.options, **filled}), conventions=filled)
 
 
 METRICS: list[Metric] = []

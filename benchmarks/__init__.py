@@ -1,0 +1,1 @@
+"""errbar beside its peers, in one run. See docs/performance.md."""

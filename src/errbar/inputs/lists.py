@@ -1,0 +1,189 @@
+"""Ranked lists for many queries, end to end, and the one sort that all metrics share."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal, Self, TypeAlias
+
+import numpy as np
+
+from errbar.arrays import Array
+from errbar.errors import InputError
+from errbar.kernels.ranking import top_rows
+
+Ties: TypeAlias = Literal["average", "trec", "first"]
+ALL = 1 << 40  # A depth that no list reaches.
+
+
+@dataclass
+class Ranked:
+    """Grades in ranked order, NaN where unjudged, with each query's between its `bounds`.
+
+    `ties` marks the entries that tie with the one before; it is None if none are left tied.
+    """
+
+    bounds: Array
+    grades: Array
+    ties: Array | None = None
+
+    @cached_property
+    def lengths(self) -> Array:
+        """How many entries each query has."""
+        return np.diff(self.bounds)
+
+    def of_query(self, values: Array) -> Array:
+        """One value a query, repeated for each of its entries."""
+        return values.repeat(self.lengths)
+
+    @cached_property
+    def position(self) -> Array:
+        """Each entry's place in its list, from zero."""
+        return np.arange(len(self.grades)) - self.of_query(self.bounds[:-1])
+
+    def total(self, values: Array) -> Array:
+        """The sum over each query's entries."""
+        totals, filled = np.zeros(len(self.lengths)), self.lengths > 0
+        totals[filled] = np.add.reduceat(values, self.bounds[:-1][filled], dtype=np.float64)
+        return totals
+
+    @cached_property
+    def _groups(self) -> tuple[Array, Array]:
+        """Where each run of tied entries starts, and its size."""
+        starts = np.arange(len(self.grades)) if self.ties is None else np.flatnonzero(~self.ties)
+        return starts, np.diff(starts, append=len(self.grades))
+
+    @cached_property
+    def tied(self) -> Array:
+        """For each entry, the size of its run of ties."""
+        return self._groups[1].repeat(self._groups[1])
+
+    @cached_property
+    def offset(self) -> Array:
+        """Each entry's place in its run of ties."""
+        return np.arange(len(self.grades)) - self._groups[0].repeat(self._groups[1])
+
+    def among_ties(self, values: Array) -> Array:
+        """For each entry, the sum over its run of ties."""
+        if self.ties is None:
+            return values.astype(np.float64, copy=False)
+        starts, sizes = self._groups
+        return np.add.reduceat(values, starts, dtype=np.float64).repeat(sizes)
+
+    def expected(self, values: Array) -> Array:
+        """The mean value at each position over the orders of tied entries."""
+        return values if self.ties is None else self.among_ties(values) / self.tied
+
+    def ahead(self, marked: Array) -> Array:
+        """For each entry, how many marked ones come before its run of ties."""
+        before = np.concatenate(([0], marked.cumsum()))
+        own = before[:-1] if self.ties is None else before[np.arange(len(marked)) - self.offset]
+        return own - self.of_query(before[self.bounds[:-1]])
+
+
+@dataclass
+class Lists:
+    """One model's retrieved rows in input order, and all the queries' `judged` grades, unranked.
+
+    `items` is a Polars series, if the items have ids. `depth` is how deep the metrics will look.
+    """
+
+    bounds: Array
+    scores: Array
+    grades: Array
+    judged: Ranked
+    items: Any = None
+    depth: int = 0
+    _top: tuple[int, Array, Ranked] | None = field(default=None, init=False)
+    _ideal: tuple[int, Ranked] | None = field(default=None, init=False)
+    _broken: dict[str, Ranked] = field(default_factory=dict, init=False)
+
+    def part(self, start: int, stop: int) -> Self:
+        """Views of the lists of a run of queries."""
+        bounds, judged = self.bounds[start : stop + 1], self.judged.bounds[start : stop + 1]
+        rows = slice(bounds[0], bounds[-1])
+        return replace(
+            self,
+            bounds=bounds - bounds[0],
+            scores=self.scores[rows],
+            grades=self.grades[rows],
+            judged=Ranked(judged - judged[0], self.judged.grades[judged[0] : judged[-1]]),
+            items=None if self.items is None else self.items[rows],
+        )
+
+    def take(self, queries: Array) -> Self:
+        """The lists of some of the queries, given in rising order."""
+        bounds, rows = _take(self.bounds, queries)
+        judged_bounds, judged = _take(self.judged.bounds, queries)
+        return replace(
+            self,
+            bounds=bounds,
+            scores=self.scores[rows],
+            grades=self.grades[rows],
+            judged=Ranked(judged_bounds, self.judged.grades[judged]),
+            items=None if self.items is None else self.items.filter(rows),
+        )
+
+    def top(self, depth: int) -> tuple[Array, Ranked]:
+        """The rows down to at least `depth` and through any tie there, and their grades."""
+        if self._top is None or self._top[0] < depth:
+            depth = max(depth, self.depth)
+            rows, bounds = top_rows(self.bounds, self.scores, depth, True)
+            scores, ties = self.scores[rows], np.zeros(len(rows) + 1, bool)
+            np.equal(scores[1:], scores[:-1], out=ties[1:-1])
+            ties[bounds] = False
+            self._top = (
+                depth,
+                rows,
+                Ranked(bounds, self.grades[rows], ties[:-1] if ties.any() else None),
+            )
+            self._broken.clear()
+        return self._top[1:]
+
+    def ranked(self, depth: int, ties: Ties) -> Ranked:
+        """The lists down to at least `depth`, with ties left to average over or broken."""
+        rows, ranked = self.top(depth)
+        if ties == "trec" and self.items is None:
+            raise InputError("ties=trec orders tied items by id; pass `item`, or use ties=first")
+        if ties == "average" or ranked.ties is None:
+            return ranked
+        if ties not in self._broken:
+            grades = ranked.grades if ties == "first" else self._by_falling_id(rows, ranked)
+            self._broken[ties] = Ranked(ranked.bounds, grades)
+        return self._broken[ties]
+
+    def _by_falling_id(self, rows: Array, ranked: Ranked) -> Array:
+        import polars as pl
+
+        tied = np.flatnonzero(ranked.tied > 1)
+        ids = self.items.gather(rows[tied]).cast(pl.String)
+        frame = pl.DataFrame({"run": tied - ranked.offset[tied], "id": ids, "entry": tied})
+        grades = ranked.grades.copy()
+        grades[tied] = grades[frame.sort("run", "id", descending=[False, True])["entry"].to_numpy()]
+        return grades
+
+    def ideal(self, depth: int) -> Ranked:
+        """Each query's judgements in the best order, retrieved or not, down to at least `depth`."""
+        if self._ideal is None or self._ideal[0] < depth:
+            rows, bounds = top_rows(self.judged.bounds, self.judged.grades, depth, False)
+            self._ideal = depth, Ranked(bounds, self.judged.grades[rows])
+        return self._ideal[1]
+
+    def fingerprint(self) -> Array:
+        """For each query, a hash of which rows are ranked where, to tell identical rankings."""
+        rows, ranked = self.top(1)
+        names = (
+            rows.astype(np.uint64)
+            if self.items is None
+            else self.items.gather(rows).hash().to_numpy()
+        )
+        mixed = (names + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15) + (
+            ranked.position - ranked.offset
+        ).astype(np.uint64)
+        for _ in range(2):
+            mixed = (mixed ^ mixed >> np.uint64(31)) * np.uint64(0xBF58476D1CE4E5B9)
+        return np.diff(np.concatenate((np.zeros(1, np.uint64), mixed.cumsum()))[ranked.bounds])
+
+
+def _take(bounds: Array, queries: Array) -> tuple[Array, Array]:
+    lengths, chosen = np.diff(bounds), np.zeros(len(bounds) - 1, bool)
+    chosen[queries] = True
+    return np.concatenate(([0], lengths[queries].cumsum())), chosen.repeat(lengths)

@@ -1,0 +1,133 @@
+"""TREC run and qrels files, as tables of query, item and score or grade."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import polars as pl
+
+from errbar.errors import InputError, quote
+from errbar.inputs.source import Batch, Column
+from errbar.notes import Note
+from errbar.readers.text import TextFile
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The fields that a line must have, and the one that holds its number."""
+
+    kind: str
+    fields: tuple[str, ...]
+    number: str
+
+
+RUN = Layout("run", ("query", "Q0", "item", "rank", "score", "tag"), "score")
+QRELS = Layout("qrels", ("query", "iteration", "item", "grade"), "grade")
+
+
+class TrecFile:
+    """Fields are split at spaces or tabs, and any extra ones are ignored.
+
+    A line is a comment only if it starts with #, since ids may hold one. As in trec_eval, a run
+    is ordered by its scores and its rank field is not used.
+    """
+
+    from_file = True
+
+    def __init__(self, text: TextFile, layout: Layout) -> None:
+        self.name = text.name
+        self.columns = ("query", "item", layout.number)
+        sample = next(text.blocks(1 << 16), None)
+        self.rows = 1 + (text.size * sample.lines // len(sample.data) if sample else 0)
+        self._text, self._layout = text, layout
+
+    @property
+    def notes(self) -> list[Note]:
+        """What was assumed in reading it."""
+        return list(self._text.notes)
+
+    def head(self, wanted: Sequence[Column]) -> Batch:
+        """The first block of lines."""
+        return next(self.batches(wanted))
+
+    def batches(self, wanted: Sequence[Column]) -> Iterator[Batch]:
+        """The lines, a block at a time."""
+        entries = 0
+        for block, first_line, lines in self._text.blocks():
+            frame = self._regular(block, first_line)
+            if frame is None or frame.height != lines:
+                frame = self._irregular(block, first_line)
+            entries += frame.height
+            if frame.height:
+                yield Batch(
+                    {c: frame[c.name] for c in wanted},
+                    frame.height,
+                    _Lines(self.name, frame["line"]),
+                )
+        if not entries:
+            raise InputError(f"{self.name} has no lines of a {self._layout.kind} file; check it")
+
+    def _regular(self, block: bytes, first_line: int) -> pl.DataFrame | None:
+        """The quick way, for lines that all hold just their fields, one separator apart."""
+        separator = "\t" if b"\t" in block else " "
+        if separator == "\t" and b" " in block:
+            return None
+        number = self._layout.number
+        schema = {name: pl.Float64 if name == number else pl.String for name in self._layout.fields}
+        try:
+            frame = pl.read_csv(
+                block, has_header=False, separator=separator, quote_char=None, schema=schema
+            )
+        except (pl.exceptions.PolarsError, OSError):
+            return None
+        if any(frame.null_count().row(0)) or frame["query"].str.starts_with("#").any():
+            return None
+        if frame[number].is_nan().any():
+            return None
+        return frame.with_row_index("line", first_line)
+
+    def _irregular(self, block: bytes, first_line: int) -> pl.DataFrame:
+        layout = self._layout
+        pattern = "^" + r"[ \t]+".join(rf"(?<{name}>[^ \t]+)" for name in layout.fields)
+        frame = (
+            pl.Series("text", [block.decode()])
+            .str.split("\n")
+            .explode()
+            .str.strip_chars(" \t\r")
+            .to_frame()
+            .with_row_index("line", first_line)
+            .filter(pl.col("text") != "", ~pl.col("text").str.starts_with("#"))
+            .with_columns(fields=pl.col("text").str.extract_groups(pattern))
+            .unnest("fields")
+            .with_columns(value=pl.col(layout.number).cast(pl.Float64, strict=False).fill_nan(None))
+        )
+        for line in frame.filter(pl.col("value").is_null()).head(1).iter_rows(named=True):
+            fault = f"its {layout.number} is {quote(line[layout.number])}, not a number"
+            if line["query"] is None:
+                fault = f"it has {len(line['text'].split())} fields"
+            raise InputError(
+                f"cannot read line {line['line']} of {self.name}: {fault}; a TREC {layout.kind} "
+                f'line is "{" ".join(layout.fields)}", and a table needs a header row'
+            )
+        if layout is QRELS and frame.height and all(map(_is_run_line, islice(frame["text"], 20))):
+            raise InputError(f"{self.name} looks like a run, not judgements; check `qrels`")
+        return frame.with_columns(pl.col("value").alias(layout.number))
+
+
+def _is_run_line(text: str) -> bool:
+    fields = text.split()
+    return len(fields) >= len(RUN.fields) and fields[4].lstrip("-")[:1].isdigit()
+
+
+class _Lines:
+    """Locates a block's rows, keeping their line numbers only if some lines were skipped."""
+
+    def __init__(self, name: str, lines: pl.Series) -> None:
+        self._name = name
+        unbroken = lines[-1] - lines[0] == len(lines) - 1
+        self._lines: Sequence[int] | pl.Series = (
+            range(lines[0], lines[-1] + 1) if unbroken else lines
+        )
+
+    def __call__(self, row: int) -> str:
+        return f"line {self._lines[row]} of {self._name}"

@@ -1,0 +1,71 @@
+"""errbar's metrics as scorers for scikit-learn's model selection."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from errbar.api.functions import compute
+from errbar.errors import InputError
+from errbar.metrics.registry import LABELS, Metric
+from errbar.metrics.spelling import parse
+
+_RESPONSES = {"pred": "predict", "proba": "predict_proba", "score": "decision_function"}
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """Scores a fitted estimator on held-out data. Higher is always better."""
+
+    metric: str
+    positive: Any = None
+
+    def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+        asked = parse(self.metric)
+        metric = asked.metric
+        words: dict[str, Any] = {"truth": np.asarray(y), "weight": sample_weight, "level": None}
+        words |= self._response(metric, estimator, X)
+        if metric.family is LABELS and not asked.options.get("weighting"):
+            # A fold that lacks a class must not turn a macro average into a binary one.
+            words["classes"] = np.union1d(getattr(estimator, "classes_", y), y)
+        value = float(compute(metric, {**asked.options, **words}))
+        return value if metric.better == "higher" else -value
+
+    def _response(self, metric: Metric, estimator: Any, X: Any) -> dict[str, Any]:
+        methods = {kind: _RESPONSES[kind] for kind in metric.family.kinds if kind in _RESPONSES}
+        offered = [kind for kind, method in methods.items() if hasattr(estimator, method)]
+        if offered[:2] == ["score", "proba"] and len(estimator.classes_) > 2:
+            offered.pop(0)  # A class's raw scores need not be comparable from row to row.
+        kind = next(iter(offered), None)
+        if kind is None:
+            needed = " or ".join(methods.values())
+            raise InputError(
+                f"{self.metric} needs {needed}, which {type(estimator).__name__} lacks"
+            )
+        values = np.asarray(getattr(estimator, methods[kind])(X))
+        if kind == "pred":
+            return {"pred": values, "positive": self.positive}
+        classes, positive = list(estimator.classes_), self.positive
+        if values.ndim == 1:  # One column speaks for the second class.
+            if positive is not None and positive != classes[1]:
+                values = -values
+            elif metric.name in ("hinge", "roc_auc"):  # Either class gives the same value.
+                positive = classes[1]
+        return {kind: values, "classes": classes, "positive": positive}
+
+
+def scorer(metric: str, *, positive: Any = None) -> Scorer:
+    """A metric for `scoring=` in `cross_val_score` or `GridSearchCV`.
+
+    It calls the method of the estimator that the metric needs and binds columns by `classes_`.
+    A loss comes back negated, since scikit-learn maximises.
+    """
+    asked = parse(metric)
+    per_class = getattr(asked.recipe, "average", None) == "none"
+    if asked.metric.better is None or per_class:
+        raise InputError(f"{metric} is not one number with a better direction; choose one that is")
+    if asked.metric.family.task == "ranking":
+        raise InputError(
+            f"{metric} needs each row's query, which a scorer is not given; use evaluate"
+        )
+    return Scorer(metric, positive)

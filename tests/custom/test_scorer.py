@@ -1,0 +1,58 @@
+import pickle
+
+import numpy as np
+import pytest
+from sklearn import datasets
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
+from sklearn.metrics import average_precision_score, hinge_loss, make_scorer
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.naive_bayes import GaussianNB
+from sklearn.preprocessing import scale
+
+import errbar as eb
+
+X, CULTIVAR = datasets.load_wine(return_X_y=True)
+X = scale(X)[:, :3]
+NAMES = np.array(["nebbiolo", "barbera", "grignolino"])[CULTIVAR]
+IS_FIRST = np.where(CULTIVAR == 0, "first", "other")
+FIRST_AP = make_scorer(
+    average_precision_score, response_method="decision_function", pos_label="first"
+)
+HINGE = make_scorer(hinge_loss, greater_is_better=False, response_method="decision_function")
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "model", "y"),
+    [
+        (eb.scorer("f1(average=macro)"), "f1_macro", LogisticRegression(), NAMES),
+        (eb.scorer("log_loss"), "neg_log_loss", LogisticRegression(), NAMES),
+        (eb.scorer("roc_auc"), "roc_auc_ovr", LogisticRegression(), NAMES),
+        (eb.scorer("roc_auc"), "roc_auc", RidgeClassifier(), IS_FIRST),
+        (eb.scorer("roc_auc"), "roc_auc", GaussianNB(), IS_FIRST),
+        (eb.scorer("average_precision", positive="first"), FIRST_AP, RidgeClassifier(), IS_FIRST),
+        (eb.scorer("hinge"), HINGE, RidgeClassifier(), IS_FIRST),
+        (eb.scorer("hinge(variant=max)"), HINGE, LogisticRegression(), CULTIVAR),
+        (eb.scorer("rmse"), "neg_root_mean_squared_error", Ridge(), X[:, 0] ** 2),
+    ],
+)
+def test_scores_as_scikit_learns_own_scorer_does(ours, theirs, model, y):
+    found = cross_val_score(
+        model, X, y, scoring=pickle.loads(pickle.dumps(ours)), cv=3, error_score="raise"
+    )
+    assert found == pytest.approx(cross_val_score(model, X, y, scoring=theirs, cv=3), rel=1e-9)
+
+
+def test_a_grid_search_picks_the_lower_loss():
+    search = GridSearchCV(LogisticRegression(), {"C": [1e-4, 1]}, scoring=eb.scorer("log_loss"))
+    assert search.fit(X, NAMES).best_params_ == {"C": 1}
+
+
+@pytest.mark.parametrize("metric", ["bias", "per_class_accuracy", "ndcg@10", "confusion_matrix"])
+def test_what_cannot_be_maximised_is_refused(metric):
+    with pytest.raises(eb.InputError):
+        eb.scorer(metric)
+
+
+def test_a_missing_response_method_is_named():
+    with pytest.raises(eb.InputError, match="predict_proba"):
+        eb.scorer("log_loss")(RidgeClassifier().fit(X, NAMES), X, NAMES)
