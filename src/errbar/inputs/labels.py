@@ -71,13 +71,18 @@ def _factorise(column: Any) -> tuple[Array, Iterable[Any]]:
 def _factorise_polars(series: Any) -> tuple[Array, Iterable[Any]]:
     import polars as pl
 
+    if isinstance(series.dtype, pl.Enum) and len(series) and not series.has_nulls():
+        codes, present = _compact(
+            series.to_physical().to_numpy().astype(np.int64), len(series.dtype.categories)
+        )
+        return codes, series.dtype.categories.gather(present).to_list()
     distinct = series.unique(maintain_order=True).drop_nulls()
     if series.dtype == pl.String:
-        codes = series.cast(pl.Enum(distinct)).to_physical().cast(pl.Int64)
+        found = series.cast(pl.Enum(distinct)).to_physical()
     else:
-        codes = series.replace_strict(distinct, np.arange(len(distinct)), default=None)
+        found = series.replace_strict(distinct, np.arange(len(distinct)), default=None)
     values = distinct.to_list() + [None] * series.has_nulls()
-    return codes.cast(pl.Int64).fill_null(len(distinct)).to_numpy(), values
+    return found.cast(pl.Int64).fill_null(len(distinct)).to_numpy(), values
 
 
 def _factorise_numbers(column: Array) -> tuple[Array, Iterable[Any]]:

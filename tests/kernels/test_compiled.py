@@ -1,0 +1,175 @@
+"""The compiled loops against their NumPy twins, and against mpmath."""
+
+import mpmath
+import numpy as np
+import pytest
+
+import errbar as eb
+from errbar.inputs import source
+from errbar.kernels import elementary, ordered
+from errbar.kernels.compiler import jitable
+from errbar.kernels.policy import running
+from errbar.kernels.ranking import top_rows
+from errbar.kernels.rowwise import Rowwise
+from errbar.metrics.registry import METRICS
+
+REQUIRED = {"beta": 2, "k": 2, "r": 0.8, "p": 0.6, "q": 0.9}
+RNG = np.random.default_rng(0)
+N = 5000
+BINARY, THREE, VALUE = RNG.integers(0, 2, N), RNG.integers(0, 3, N), RNG.lognormal(size=N)
+GRADES = RNG.integers(-1, 3, (N, 12))
+
+
+def noisy(signal):
+    return (signal + RNG.normal(size=signal.shape)).round(2)
+
+
+def two(make):
+    return {"old": make(), "new": make()}
+
+
+INPUTS = {
+    "proba": {"truth": BINARY, "proba": two(lambda: eb.sigmoid(noisy(BINARY)))},
+    "logits": {"truth": BINARY, "logits": two(lambda: noisy(BINARY))},
+    "matrix": {"truth": THREE, "logits": two(lambda: noisy(np.eye(3)[THREE]).astype(np.float32))},
+    "values": {"truth": VALUE, "pred": two(lambda: VALUE * np.exp(noisy(0 * VALUE) / 3))},
+    "lists": {"truth": GRADES, "score": two(lambda: noisy(GRADES).round())},
+}
+EXTRAS = {
+    "weight": RNG.random(N),
+    "by": {"g": RNG.integers(0, 5, N)},
+    "cluster": RNG.integers(0, 300, N),
+}
+
+
+def spellings(name):
+    task = {"values": "regression", "lists": "ranking"}.get(name, "classification")
+    return [
+        metric.name + (f"@{REQUIRED[metric.main]}" if metric.main in REQUIRED else "")
+        for metric in METRICS
+        if metric.family.task == task and (name, metric.name) != ("proba", "hinge")
+    ]
+
+
+def numbers(metrics, **words):
+    found = eb.compare(metrics=metrics, pictures=False, **words)
+    estimates = [(r.estimate, r.estimate.low, r.estimate.high) for r in found.results]
+    return np.array(estimates + [(d.difference, d.low, d.high) for d in found.comparisons])
+
+
+def assert_paths_agree(monkeypatch, metrics, **words):
+    expected = numbers(metrics, **words)
+    monkeypatch.setenv("ERRBAR_KERNELS", "compiled")
+    np.testing.assert_allclose(numbers(metrics, **words), expected, rtol=1e-10, atol=1e-13)
+
+
+@pytest.mark.parametrize("name", INPUTS)
+@pytest.mark.parametrize("extras", [{}, EXTRAS], ids=["plain", "weighted, sliced and clustered"])
+def test_every_metric_agrees_with_the_numpy_path(monkeypatch, name, extras):
+    assert_paths_agree(monkeypatch, spellings(name), **INPUTS[name], **extras)
+
+
+@pytest.mark.parametrize("kind", ["sampling", "frequency"])
+def test_weights_in_the_fused_pass(monkeypatch, kind):
+    assert_paths_agree(
+        monkeypatch, "rmse", **INPUTS["values"], weight=EXTRAS["weight"], weight_kind=kind
+    )
+
+
+@pytest.mark.parametrize("name", ["proba", "values", "lists"])
+def test_results_do_not_depend_on_the_thread_count(compiled, monkeypatch, name):
+    monkeypatch.setattr(source, "BATCH_ROWS", 700)
+    found = []
+    for threads in "1", "2", "5":
+        monkeypatch.setenv("ERRBAR_THREADS", threads)
+        found.append(numbers(spellings(name), **INPUTS[name]).tobytes())
+    assert found[0] == found[1] == found[2]
+
+
+@pytest.mark.parametrize(
+    ("function", "truth", "bad", "message"),
+    [
+        (eb.rmse, VALUE, np.nan, "no value .* row 4321"),
+        (eb.rmse, VALUE, np.inf, "inf at row 4321"),
+        (eb.log_loss, BINARY, 3.2, "3.2 at row 4321"),
+        (eb.log_loss, BINARY, -0.5, "-0.5 at row 4321"),
+        (eb.log_loss, BINARY, np.nan, "no value .* row 4321"),
+    ],
+)
+def test_the_fused_pass_checks_its_input(compiled, function, truth, bad, message):
+    prediction = np.full(N, 0.5)
+    prediction[4321] = bad
+    with pytest.raises(eb.InputError, match=message):
+        function(truth, prediction)
+    if function is eb.rmse:
+        with pytest.raises(eb.InputError, match=message):
+            function(prediction, truth)
+
+
+def test_the_fused_pass_hands_back_what_needs_repair(compiled):
+    assert eb.log_loss([1, 0], [1.00001, 0.5]) == pytest.approx(np.log(2) / 2)
+    assert eb.mse([1.0, np.nan, 3.0], [2.0, 0.0, 6.0], missing="drop") == 5
+    with pytest.warns(eb.ErrbarWarning):
+        assert eb.log_loss([1, 0], [0.0, 0.5]) == np.inf
+
+
+@pytest.mark.parametrize("row", [[np.nan, 0, 1], [np.inf, 0, 1], [-np.inf] * 3])
+def test_bad_logits_are_caught_in_the_kernel(compiled, row):
+    with pytest.raises(eb.InputError, match="row 1"):
+        eb.log_loss([0, 1], logits=np.array([[-np.inf, 0, 1], row], np.float32))
+
+
+@jitable
+def _elementary(which, x, _):
+    first = elementary.where(which == 0, elementary.log(x), elementary.log1p(x))
+    return elementary.where(which == 2, elementary.decay(x), first)
+
+
+@pytest.mark.parametrize(
+    ("which", "exact", "low", "high"),
+    [
+        (0, mpmath.log, -320, 308),
+        (0, mpmath.log, -0.3, 0.3),
+        (1, mpmath.log1p, -30, 5),
+        (2, lambda x: mpmath.exp(-x), -20, 2.84),
+    ],
+)
+def test_polynomials_are_exact_to_rounding(which, exact, low, high):
+    points = 10.0 ** RNG.uniform(low, high, 500)
+    with running(True):
+        found = Rowwise(_elementary, np.full(500, float(which)), points).values()
+    with mpmath.workdps(40):
+        np.testing.assert_allclose(found, [float(exact(mpmath.mpf(x))) for x in points], rtol=2e-15)
+
+
+@pytest.mark.parametrize("use_compiled", [False, True])
+@pytest.mark.parametrize("depth", [1, 10, 120, 1 << 40])
+@pytest.mark.parametrize("with_ties", [False, True])
+def test_top_rows_are_those_of_a_stable_sort(use_compiled, depth, with_ties):
+    lists = [RNG.normal(size=n).round(digits) for n in (0, 1, 7, 45, 400) for digits in (0, 1, 9)]
+    lists += [np.full(30, -np.inf), np.arange(200.0, 0, -1)]
+    bounds, expected = np.cumsum([0, *map(len, lists)]), []
+    for start, values in zip(bounds, lists, strict=False):
+        order = sorted(range(len(values)), key=lambda row: -values[row])
+        kept = [
+            row for row in order[depth:] if with_ties and values[row] == values[order[depth - 1]]
+        ]
+        expected.append([start + row for row in order[:depth] + kept])
+    with running(use_compiled):
+        rows, ends = top_rows(bounds, np.concatenate(lists), depth, with_ties)
+    assert [part.tolist() for part in np.split(rows, ends[1:-1])] == expected
+
+
+@pytest.mark.parametrize("use_compiled", [False, True])
+@pytest.mark.parametrize("q", [0.001, 0.5, 0.999])
+@pytest.mark.parametrize("pattern", ["random", "tied", "periodic"])
+def test_bracketed_selection_is_exact(monkeypatch, use_compiled, q, pattern):
+    monkeypatch.setenv("ERRBAR_KERNELS", "compiled" if use_compiled else "numpy")
+    monkeypatch.setattr(ordered, "_SAMPLE", 200)
+    errors = {
+        "random": VALUE,
+        "tied": VALUE.round(),
+        "periodic": VALUE + 50 * (np.arange(N) % 25 == 0),
+    }[pattern]
+    expected = np.quantile(errors, q, method="averaged_inverted_cdf")
+    assert eb.ae_quantile(np.zeros(N), errors, q=q) == pytest.approx(expected, rel=1e-15)

@@ -1,0 +1,81 @@
+"""Compiled code in the places people run it: forks, threads, read-only homes, fresh machines."""
+
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import errbar as eb
+from errbar.inputs import source
+
+ACCURACY = """
+import logging, sys, numpy as np, errbar as eb
+logging.basicConfig(level=logging.INFO, stream=sys.stdout, format="%(message)s")
+truth = np.arange({rows}) % 4
+print(float(eb.accuracy(truth, np.minimum(truth, 2))), "numba" in sys.modules, flush=True)
+"""
+
+
+def python(code, **environment):
+    environment = {**os.environ, "ERRBAR_KERNELS": "auto", **environment}
+    done = subprocess.run(
+        [sys.executable, "-c", code],
+        env=environment,
+        capture_output=True,
+        text=True,
+        timeout=300,
+        check=False,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_a_small_input_never_starts_the_compiler():
+    assert python(ACCURACY.format(rows=100_000)) == "0.75 False\n"
+
+
+def test_a_large_input_compiles_once_and_says_so(tmp_path):
+    code = ACCURACY.format(rows=10_000_000)
+    first, second = (python(code, ERRBAR_CACHE=str(tmp_path)) for _ in range(2))
+    assert "compiling" in first
+    assert first.endswith(second)
+    assert second == "0.75 True\n"
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
+def test_with_no_writable_cache_and_after_a_fork(tmp_path):
+    (blocked := tmp_path / "a file").touch()
+    forked = """
+import os
+if os.fork():
+    sys.exit(os.wait()[1])
+print(float(eb.accuracy(truth, truth)))
+"""
+    code = ACCURACY.format(rows=2_000_000) + forked
+    out = python(
+        code, ERRBAR_CACHE=str(blocked / "cache"), ERRBAR_KERNELS="compiled", ERRBAR_THREADS="2"
+    )
+    assert out.endswith("0.75 True\n1.0\n")
+
+
+def test_several_threads_at_once(compiled, monkeypatch):
+    monkeypatch.setattr(source, "BATCH_ROWS", 1000)
+    truth = np.zeros(20_000)
+    with ThreadPoolExecutor(6) as pool:
+        found = list(pool.map(lambda error: eb.rmse(truth, truth + error), range(24)))
+    assert found == list(range(24))
+
+
+def test_the_thread_count_can_be_set(monkeypatch):
+    monkeypatch.setenv("ERRBAR_THREADS", "3")
+    eb.set_threads(7)
+    try:
+        assert eb.get_threads() == 7
+    finally:
+        eb.set_threads(None)
+    assert eb.get_threads() == 3
+    with pytest.raises(eb.InputError, match="threads"):
+        eb.set_threads(0)
