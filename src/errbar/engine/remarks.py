@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from errbar.arrays import Label
+from errbar.engine.approximate import memory_notes
 from errbar.engine.plan import Plan
 from errbar.engine.state import State
 from errbar.errors import InputError, counted, listing, quote
@@ -25,6 +26,7 @@ def input_notes(plan: Plan, state: State, classes: Sequence[Label]) -> Iterator[
     tallies = state.tallies
     yield from plan.meaning.notes
     yield from plan.gate.notes(tallies)
+    yield from memory_notes(plan, state)
     if count := tallies["missing"]:
         yield Note("rows_dropped", "info", f"dropped {counted(count, 'row')} with a missing value")
     if count := tallies["weightless"]:
@@ -44,6 +46,12 @@ def input_notes(plan: Plan, state: State, classes: Sequence[Label]) -> Iterator[
                 f"the threshold decides every row of {quote(model.name)} {side}; see `threshold`"
             )
             yield Note("one_sided_threshold", "warning", message)
+    if plan.request.positive is not None and len(classes) > 2:
+        message = (
+            f"`positive` has no effect among {len(classes)} classes; for one class against the "
+            "rest, use the option average=none"
+        )
+        yield Note("positive_unused", "warning", message)
     alike = defaultdict(list)
     for label in classes:
         if isinstance(label, str):

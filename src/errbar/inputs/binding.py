@@ -7,8 +7,8 @@ from errbar.arrays import Label
 from errbar.errors import InputError, UnsettledError, listing, quote
 from errbar.inputs.labels import as_text, parse_label
 
-# What may precede a class in the name of a lone column: `p_0` is, but `model_0` need not be.
-_PROBABILITY_PREFIX = re.compile(
+# What may surround a class in the name of a lone column: `p_0` is one, but `model_0` need not be.
+_PROBABILITY_WORDS = re.compile(
     r"(?:[\W_]*(?:probabilit(?:y|ies)|proba?s?|pred(?:icted|iction|ict)?|pr|p|y|hat|scores?"
     r"|logits?|class|label))*[\W_]*",
     re.IGNORECASE,
@@ -22,12 +22,35 @@ def classes_of_columns(
     if headers and (named := classes_by_name(headers, labels)):
         return named
     if all(isinstance(label, int) and 0 <= label < width for label in labels):
-        return tuple(range(width))
+        return classes_by_position(headers, tuple(range(width)), word)
     columns = f"columns {listing(headers)}" if headers else f"{width} columns"
     raise UnsettledError(
         f"cannot tell which class each of the {columns} of `{word}` stands for, as the truth "
         f"holds {listing(labels)}; pass `classes` in the order of the columns"
     )
+
+
+def classes_by_position(
+    headers: Sequence[str] | None, classes: tuple[Label, ...], word: str
+) -> tuple[Label, ...]:
+    """The classes in their own order, unless the columns' names speak against it."""
+    if headers and suggest_another_order(headers, classes):
+        raise InputError(
+            f"the columns {listing(headers)} of `{word}` seem to be in another order than the "
+            f"classes {listing(classes)}; pass `classes` in the order of the columns"
+        )
+    return classes
+
+
+def suggest_another_order(headers: Sequence[str], classes: Sequence[Label]) -> bool:
+    """Whether the headers and the classes are the same names but for what each set shares."""
+    named, bound = _cores(headers), _cores([as_text(label) or "" for label in classes])
+    return named != bound and set(named) == set(bound)
+
+
+def _cores(texts: Sequence[str]) -> list[Label | None]:
+    start, end = (len(_shared_prefix([text[::step] for text in texts])) for step in (1, -1))
+    return [parse_label(text[start : len(text) - end].casefold()) for text in texts]
 
 
 def _shared_prefix(texts: Sequence[str]) -> str:
@@ -65,20 +88,31 @@ def usual_pair(labels: Collection[Label | None]) -> tuple[Label, Label] | None:
 
 
 def class_named_by(header: str, labels: Collection[Label]) -> tuple[Label, bool] | None:
-    """The class that a lone column's name ends in, and whether the name leaves no doubt."""
-    candidates = {*labels, *(usual_pair(labels) or ())}
-    for label in sorted(candidates, key=lambda label: -len(str(label))):
-        for text in {str(label), as_text(label) or "", f"{label}.0"}:
-            for stem in (header, header.rstrip(")]")):
-                if text and stem.endswith(text):
-                    prefix = stem.removesuffix(text)
-                    if _PROBABILITY_PREFIX.fullmatch(prefix):
-                        if isinstance(label, str) and prefix[-1:].isalpha():
-                            continue  # The column `prob` is not named after the class "b".
-                        return label, True
-                    if prefix[-1] in "_. ":
-                        return label, False
+    """The class that a lone column's name holds, and whether the name leaves no doubt."""
+    candidates = {*labels, *(usual_pair(labels) or ()), *(usual_pair([*labels, -1]) or ())}
+    spellings = [(text, label) for label in candidates for text in _spellings(label)]
+    generic = _PROBABILITY_WORDS.fullmatch(header)
+    for text, label in sorted(spellings, key=lambda pair: (-len(pair[0]), pair[0])):
+        before, found, after = header.rpartition(text)
+        if not found or not _PROBABILITY_WORDS.fullmatch(after):
+            continue
+        if text.isalpha() and (before[-1:].isalpha() or (after and generic)):
+            continue  # The column `y_prob` is named after neither the class "b" nor "y".
+        if _PROBABILITY_WORDS.fullmatch(before):
+            # pandas calls an unnamed column 0, and the sign in `p-1` may be a hyphen.
+            return label, header != "0" and not (text[0] == "-" and before[-1:].isalnum())
+        if before[-1] in "_. " and not after.strip(")]"):
+            return label, False
+    if (pair := usual_pair(labels)) and re.search(r"(?i)(?<![a-z])neg(ative)?(?![a-z])", header):
+        return pair[0], False
     return None
+
+
+def _spellings(label: Label) -> set[str]:
+    if label in (0, 1):
+        digit, word = str(int(label)), str(bool(label))
+        return {digit, f"{digit}.0", word, word.lower(), word.upper()}
+    return {str(label), f"{label}.0"} - {""}
 
 
 def positive_of_column(header: str | None, labels: Collection[Label], word: str) -> Label:
@@ -88,7 +122,7 @@ def positive_of_column(header: str | None, labels: Collection[Label], word: str)
     if named and (named[1] or (pair and named[0] == pair[1])):
         return named[0]
     if named:
-        raise InputError(
+        raise UnsettledError(
             f"the name of column {quote(header)} may or may not mean that it speaks for class "
             f"{quote(named[0])}; pass `positive`"
         )

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from decimal import Decimal
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -25,7 +25,8 @@ def adapt(values: Any, what: str) -> Any:
     if owner == "pandas":
         if isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf":
             return values.to_numpy()
-        if not hasattr(values, "iloc") or values.dtype == object:
+        inexact = values.dtype.kind in "iu" and not _surely_exact(values.dropna().to_numpy())
+        if not hasattr(values, "iloc") or values.dtype == object or inexact:
             return _from_objects(values.tolist(), what)
         return values
     if owner in ("polars", "pyarrow"):
@@ -37,7 +38,9 @@ def adapt(values: Any, what: str) -> Any:
     elif not isinstance(values, np.ndarray):
         values = _from_tensor(values, what)
     values = np.asarray(values)
-    if values.ndim not in (1, 2):
+    if values.dtype.kind in "mM" and np.isnat(values).any():
+        values = np.where(np.isnat(values), np.array(None), values.astype(str))
+    if values.ndim not in (1, 2) or values.shape[1:] == (0,):
         raise InputError(
             f"{what} has shape {values.shape}; pass one value a row, or one column a class"
         )
@@ -54,31 +57,50 @@ def _from_polars(values: Any, what: str) -> Any:
             return _from_objects(series.to_list(), what)
         return adapt(series.explode().to_numpy().reshape(len(series), -1), what)
     plain = series.dtype.is_integer() or series.dtype == pl.Boolean
-    return (
-        series.to_numpy()
-        if series.dtype.is_float() or (plain and not series.has_nulls())
-        else series
-    )
+    if series.dtype.is_float() or (plain and not series.has_nulls()):
+        return series.to_numpy()
+    if plain and not _surely_exact(series.drop_nulls().to_numpy()):
+        return _from_objects(series.to_list(), what)  # Beside a null, they would become floats.
+    return series
 
 
 def _from_objects(items: Any, what: str) -> Array:
     """A list as an array, without NumPy's habit of turning every item to text if one is."""
     kinds = set(map(type, items))
     if any(hasattr(kind, "__len__") and not issubclass(kind, str | bytes) for kind in kinds):
-        width = max(len(item) for item in items if hasattr(item, "__len__"))
-        rows: list[Any] = [[None] * width if is_missing(item) else item for item in items]
-        for row, item in enumerate(rows):
-            if isinstance(item, set | frozenset | dict | str) or np.shape(item) != (width,):
-                raise InputError(
-                    f"{what} holds {item!r:.60} at row {row}, where {width} values are expected; "
-                    "multilabel input is not supported"
-                )
-        array = np.array(rows)
-        array = array if array.dtype.kind in "biuf" else np.array(rows, object)
-        return array[:, 0] if width == 1 else array
+        return _from_rows(items, what)
     if all(issubclass(kind, int | float | np.number | np.bool_) for kind in kinds):
-        return np.array(items)
+        array = np.array(items)
+        made_float = array.dtype.kind == "f" and any(issubclass(kind, Integral) for kind in kinds)
+        if not (made_float and (np.abs(array) >= _EXACT_INTEGERS).any()):
+            return array
     return np.fromiter(items, object, len(items))
+
+
+def _from_rows(items: Any, what: str) -> Array:
+    """A list of rows as a matrix. An array of no dimensions is one value, not a row."""
+    items = [item.item() if getattr(item, "shape", None) == () else item for item in items]
+    widths = [len(item) for item in items if hasattr(item, "__len__")]
+    if not widths:
+        return _from_objects(items, what)
+    width = max(*widths, 1)
+    rows: list[Any] = [[None] * width if is_missing(item) else item for item in items]
+    for row, item in enumerate(rows):
+        if not _is_flat(item, width):
+            raise InputError(
+                f"{what} holds {item!r:.60} at row {row}; pass one value a row, or one for each "
+                "class in every row (multilabel input is not supported)"
+            )
+    array = np.array(rows)
+    array = array if array.dtype.kind in "biuf" else np.array(rows, object)
+    return array[:, 0] if width == 1 else array
+
+
+def _is_flat(item: Any, width: int) -> bool:
+    try:
+        return np.shape(item) == (width,)
+    except ValueError:  # NumPy's complaint about lists of uneven depth.
+        return False
 
 
 def _from_tensor(values: Any, what: str) -> Array:
@@ -94,7 +116,7 @@ def _from_tensor(values: Any, what: str) -> Array:
     if hasattr(values, "__buffer__") or hasattr(values, "typecode"):
         return np.asarray(values)
     remedy = "call .toarray() first" if hasattr(values, "toarray") else "pass an array or a list"
-    raise InputError(f"{what} is a {type(values).__name__}, not a column of values; {remedy}")
+    raise InputError(f"{what} is of type {type(values).__name__}, not a column of values; {remedy}")
 
 
 def is_missing(value: object) -> bool:
@@ -129,21 +151,25 @@ def _surely_exact(integers: Array) -> bool:
     return max(int(integers.max(initial=0)), -int(integers.min(initial=0))) <= _EXACT_INTEGERS
 
 
+def _is_exact(integer: int) -> bool:
+    return abs(integer) < 1 << 1023 and int(float(integer)) == integer
+
+
 def _numbers_from_objects(column: Array, what: str, locate: Callable[[int], str]) -> Array:
     out = np.empty(column.shape)
     for index, value in np.ndenumerate(column):
         if is_missing(value):
             out[index] = np.nan
-        elif isinstance(value, int) and (abs(value) >= 1 << 1023 or int(float(value)) != value):
-            raise InputError(
-                f"{what} holds {value} at {locate(index[0])}, which float64 cannot hold exactly; "
-                "subtract an offset, or convert to floats yourself"
-            )
-        elif isinstance(value, Real | Decimal | np.bool_) and not isinstance(value, np.timedelta64):
-            out[index] = float(value)
-        else:
+        elif isinstance(value, np.timedelta64) or not isinstance(value, Real | Decimal | np.bool_):
             raise InputError(
                 f"{what} holds {quote(value)} at {locate(index[0])}, which is "
                 f"{'text, ' * isinstance(value, str)}not a number; convert the column to numbers"
             )
+        elif isinstance(value, Integral) and not _is_exact(int(value)):
+            raise InputError(
+                f"{what} holds {value} at {locate(index[0])}, which float64 cannot hold exactly; "
+                "subtract an offset, or convert to floats yourself"
+            )
+        else:
+            out[index] = float(value)
     return out

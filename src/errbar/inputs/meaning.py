@@ -1,12 +1,12 @@
 """What the input means: the task, the classes, and how columns bind to them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
 from errbar.arrays import Label
 from errbar.errors import InputError, listing, quote, suggestion
 from errbar.inputs import binding
-from errbar.inputs.labels import as_text
+from errbar.inputs.labels import as_text, is_fraction
 from errbar.inputs.request import Field, Request, Task
 from errbar.inputs.survey import Survey
 from errbar.notes import Note
@@ -54,6 +54,8 @@ class Meaning:
 def unknown_positive(positive: Label, classes: Collection[Label]) -> InputError:
     """The error for a positive class that is not a class."""
     hint = suggestion(str(positive), map(str, classes))
+    if as_text(positive) in map(as_text, classes):
+        hint = "; text never equals a number, so pass it in the labels' own type"
     return InputError(
         f"`positive` is {quote(positive)}, but the classes are {listing(classes)}{hint}"
     )
@@ -88,6 +90,7 @@ def _bind(request: Request, survey: Survey, meaning: Meaning) -> Meaning:
         )
     columns: list[tuple[Label, ...]] = []
     lone: list[tuple[str, Field]] = []
+    notes: list[Note] = []
     for model in request.models:
         width = survey.width(model.numbers) if model.numbers else 0
         bound: tuple[Label, ...] = ()
@@ -95,6 +98,7 @@ def _bind(request: Request, survey: Survey, meaning: Meaning) -> Meaning:
             _check_width(model.kind, width, classes)
             bound = _bind_columns(model.numbers, width, model.kind, classes, request, survey)
             classes = classes or bound
+            notes += _order_notes(model.numbers, bound, request)
         elif model.numbers:
             lone.append((model.kind, model.numbers))
         columns.append(bound)
@@ -107,9 +111,12 @@ def _bind(request: Request, survey: Survey, meaning: Meaning) -> Meaning:
         one_column=bool(lone),
         truth_width=survey.truth_width,
         soft=survey.soft,
+        notes=tuple(dict.fromkeys(notes)),
     )
     if lone:
-        meaning = _bind_lone_columns(meaning, lone, classes or survey.labels)
+        # The gate refuses a fraction among the labels, and can say in which row it is.
+        labels = classes or tuple(x for x in survey.labels if not is_fraction(x, survey.from_file))
+        meaning = _bind_lone_columns(meaning, lone, labels)
     if classes and meaning.positive is not None and meaning.positive not in classes:
         raise unknown_positive(meaning.positive, classes)
     return meaning
@@ -137,11 +144,23 @@ def _bind_columns(
     if known:
         by_name = binding.classes_by_name(headers, known) if headers else None
         if by_name or survey.truth_width > 1:
-            return by_name or known
-        return binding.classes_of_columns(None, width, known, word)
+            return by_name or binding.classes_by_position(headers, known, word)
+        return binding.classes_of_columns(headers, width, known, word)
     if request.truth is None:
         return tuple(range(width))
     return binding.classes_of_columns(headers, width, survey.labels, word)
+
+
+def _order_notes(field: Field, bound: tuple[Label, ...], request: Request) -> Iterator[Note]:
+    """Say so where columns have names, and yet are bound by their order."""
+    headers = field.headers or ()
+    if len(headers) != len(bound) or request.truth is None:
+        return
+    message = f"the columns {listing(headers)} are read, in order, as the classes {listing(bound)}"
+    if binding.suggest_another_order(headers, bound):
+        yield Note("classes_contradict_names", "warning", f"{message}, as `classes` says")
+    elif not request.classes and binding.classes_by_name(headers, bound) != bound:
+        yield Note("bound_by_position", "info", f"{message}; pass `classes` if they are not")
 
 
 def _bind_lone_columns(
@@ -157,9 +176,8 @@ def _bind_lone_columns(
                 f"the columns' names suggest different classes ({listing(found)}); if they are one "
                 "model's, list them together, and if not pass `positive`"
             )
-        by_custom = not any(
-            header and binding.class_named_by(header, labels) for _, header in headers
-        )
+        names = (binding.class_named_by(header, labels) for _, header in headers if header)
+        by_custom = not any(named and named[1] for named in names)
         return replace(meaning, positive=found.pop(), positive_by_custom=by_custom)
     notes = tuple(
         Note(
@@ -172,4 +190,4 @@ def _bind_lone_columns(
         if header and (named := binding.class_named_by(header, labels))
         if named[1] and named[0] != meaning.positive
     )
-    return replace(meaning, notes=notes)
+    return replace(meaning, notes=meaning.notes + notes)

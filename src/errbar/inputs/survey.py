@@ -1,8 +1,9 @@
 """A look at the data, to settle what the request leaves open."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,26 @@ TOO_MANY_TO_GUESS = (
 )
 
 
+class _Part(NamedTuple):
+    """The rows of a batch that are `kept`, by default all."""
+
+    batch: Batch
+    from_file: bool
+    kept: Array | None = None
+
+    def adapted(self, column: Column) -> Any:
+        return adapt(self.batch.columns[column], f"column {quote(column.name)}")
+
+    def numbers(self, column: Column) -> Array:
+        values = to_numbers(self.adapted(column), f"column {quote(column.name)}", self.batch.locate)
+        return values if self.kept is None else values[self.kept]
+
+    def labels(self, column: Column) -> list[Label]:
+        labels = Labels.of(self.adapted(column), parse_label if self.from_file else as_label)
+        labels = labels if self.kept is None else labels.take(self.kept)
+        return [label for label in labels.values if label is not None]
+
+
 class Survey:
     """Answers questions from the first rows or, if `whole`, from all of them.
 
@@ -33,16 +54,22 @@ class Survey:
         self._request = request
         self._whole = whole
 
-    def _read(self, wanted: Sequence[Column]) -> Iterable[Batch]:
-        wanted = list(dict.fromkeys(wanted))
-        return self._source.batches(wanted) if self._whole else [self._source.head(wanted)]
+    def _read(self, wanted: Sequence[Column], *, whole: bool = False) -> Iterator[_Part]:
+        weight = [Column(self._request.weight, "number")] if self._request.weight else []
+        wanted, source = list(dict.fromkeys([*wanted, *weight])), self._source
+        for batch in source.batches(wanted) if whole or self._whole else [source.head(wanted)]:
+            part = _Part(batch, self.from_file)
+            # A row of weight zero is no row, so a label that only pads a batch is no class.
+            if weight and (weights := part.numbers(weight[0])).ndim == 1 and not weights.all():
+                part = _Part(batch, self.from_file, np.flatnonzero(weights))
+            yield part
 
     def width(self, field: Field, *, numbers: bool = True) -> int:
         """How many values a field has in each row."""
         if len(field.keys) > 1:
             return len(field.keys)
         column = Column(field.keys[0], "number" if numbers else "auto")
-        shape = adapt(self._source.head([column]).columns[column], quote(column.name)).shape
+        shape = _Part(self._source.head([column]), self.from_file).adapted(column).shape
         return int(shape[1]) if len(shape) == 2 else 1
 
     @cached_property
@@ -56,14 +83,12 @@ class Survey:
         if self._request.truth is None or self.truth_width != 1:
             return ()
         column = Column(self._request.truth.keys[0], "label")
-        seen: dict[Label | None, None] = {}
-        for batch in self._read([column]):
-            values = adapt(batch.columns[column], quote(column.name))
-            labels = Labels.of(values, parse_label if self.from_file else as_label)
-            seen.update(dict.fromkeys(labels.values))
+        seen: dict[Label, None] = {}
+        for part in self._read([column]):
+            seen.update(dict.fromkeys(part.labels(column)))
             if len(seen) > MOST_CLASSES:
                 break
-        return tuple(label for label in seen if label is not None)
+        return tuple(seen)
 
     @cached_property
     def soft(self) -> bool:
@@ -71,19 +96,21 @@ class Survey:
         if self._request.truth is None or self.truth_width < 2:
             return False
         wanted = [Column(key, "number") for key in self._request.truth.keys]
-        parts = (_numbers(batch, column) for batch in self._read(wanted) for column in wanted)
+        parts = (part.numbers(column) for part in self._read(wanted) for column in wanted)
         return any(((values > 0) & (values < 1)).any() for values in parts)
 
     def quantiles(self, name: str, count: int) -> tuple[float, ...]:
         """The edges that cut a column into `count` parts of about equal size."""
         column = Column(name, "number")
-        parts = [_numbers(batch, column) for batch in self._source.batches([column])]
+        parts = [part.numbers(column) for part in self._read([column], whole=True)]
         values = np.concatenate([part[np.isfinite(part)] for part in parts] or [np.empty(0)])
         if not len(values):
             raise InputError(f"column {quote(name)} has no numbers to `cut`")
         edges = np.unique(np.quantile(values, np.arange(1, count) / count, method="higher"))
-        above_least = edges[edges > values.min()]
-        return tuple((above_least if len(above_least) else edges).tolist())
+        # An edge at the least value would cut nothing off, so it moves up to the next value.
+        if edges[0] == values.min() < values.max():
+            edges[0] = values[values > edges[0]].min()
+        return tuple(np.unique(edges).tolist())
 
     def task(self) -> Task:
         """The task when nothing names it and the only prediction is `pred`."""
@@ -92,14 +119,12 @@ class Survey:
         if request.truth is None or self.truth_width > 1:
             return "classification"
         wanted = [Column(field.keys[0], "auto") for field in (request.truth, *fields)]
-        spell = parse_label if self.from_file else as_label
-        binary_truth, fractions, distinct = True, None, set[Label | None]()
-        for batch in self._read(wanted):
+        binary_truth, fractions, distinct = True, None, set[Label]()
+        for part in self._read(wanted):
             for column in wanted:
-                values = adapt(batch.columns[column], quote(column.name))
-                if values.shape[1:]:
+                if part.adapted(column).shape[1:]:
                     return "regression"  # Whose gate refuses several outputs by name.
-                labels = set(Labels.of(values, spell).values) - {None}
+                labels = set(part.labels(column))
                 floats = sum(is_fraction(label, self.from_file) for label in labels)
                 texts = sum(isinstance(label, str) for label in labels)
                 if texts > floats:  # Less text than that is a stray among numbers.
@@ -117,8 +142,3 @@ class Survey:
         if len(distinct) > MOST_GUESSED_CLASSES:
             raise UnsettledError(TOO_MANY_TO_GUESS)
         return "classification"
-
-
-def _numbers(batch: Batch, column: Column) -> Array:
-    what = f"column {quote(column.name)}"
-    return to_numbers(adapt(batch.columns[column], what), what, batch.locate)

@@ -1,6 +1,7 @@
 """The metrics reported when none are named. They always work on the input given."""
 
 from errbar.arrays import Array
+from errbar.errors import InputError
 from errbar.inputs.meaning import Meaning
 from errbar.inputs.request import Model, Request, Task
 from errbar.inputs.rows import Rows
@@ -26,6 +27,8 @@ def default_metrics(request: Request, meaning: Meaning, *, per_class: bool = Tru
 
 def _for_classifier(model: Model, index: int, request: Request, meaning: Meaning) -> list[str]:
     if request.truth is None:
+        if model.kind not in ("proba", "logits"):
+            raise InputError(f"there is nothing to hold `{model.kind}` against; pass `truth`")
         return ["entropy"]
     if meaning.soft:
         return ["log_loss", "kl_divergence", "brier"]

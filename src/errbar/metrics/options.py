@@ -84,7 +84,7 @@ class Option:
             if word in (True, False, "true", "false"):
                 return word in (True, "true")
         elif self.kind is not bool and not self.choices:
-            number, (plain, allowed) = _number(word), typing.get_args(self.kind)
+            number, (plain, allowed) = read_number(word), typing.get_args(self.kind)
             if math.isfinite(number) and plain(number) == number and allowed.allows(number):
                 return plain(number)
         hint = suggestion(str(value), self.choices)
@@ -93,11 +93,13 @@ class Option:
         )
 
 
-def _number(value: Any) -> float:
-    if not isinstance(value, str):
-        return float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
+def read_number(value: Any) -> float:
+    """A number, or its text, which may be a percentage. NaN for anything else."""
+    if isinstance(value, str) and value.endswith("%"):
+        value = value[:-1].strip() + "e-2"  # Moving the point in the text keeps 7% exactly 0.07.
+    if isinstance(value, bool) or not isinstance(value, str | Real):
+        return math.nan
     try:
-        # Moving the point in the text keeps 7% exactly 0.07.
-        return float(value[:-1].strip() + "e-2" if value.endswith("%") else value)
-    except ValueError:
+        return float(value)
+    except (ValueError, OverflowError):
         return math.nan

@@ -22,7 +22,7 @@ def _covariance(c: Confusion) -> Traced:
 def _correlation(c: Confusion) -> Ratio:
     of_truth = ((c.tp + c.fn) * (c.fp + c.tn)).sum()
     of_predictions = ((c.tp + c.fp) * (c.fn + c.tn)).sum()
-    return Ratio(_covariance(c), (of_truth * of_predictions) ** 0.5)
+    return Ratio(_covariance(c), of_truth**0.5 * of_predictions**0.5)
 
 
 @metric(LABELS, better="higher", bounds=(-1.0, 1.0))
