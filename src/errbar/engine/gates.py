@@ -6,13 +6,16 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
-from errbar.engine.estimate import rounded
+from errbar.engine.estimate import Estimate, rounded
 from errbar.engine.results import Difference, Record, Result
 from errbar.errors import InputError, quote
+from errbar.metrics.options import read_number
+from errbar.metrics.registry import Asked
 from errbar.notes import Note
 
 Outcome: TypeAlias = Literal["passed", "failed", "undecided"]
 _REQUIREMENT = re.compile(r"(.+?)\s*(>=|<=)\s*(\S+)\s*")
+_EXPLAINS_NO_INTERVAL = {"undefined", "no_interval", "no_spread", "too_few_rows", "unpaired"}
 
 
 class Rule(NamedTuple):
@@ -23,13 +26,13 @@ class Rule(NamedTuple):
     bound: float
 
     def __str__(self) -> str:
-        return f"{self.metric} {self.relation} {self.bound:g}"
+        return f"{self.metric} {self.relation} {self.bound:.15g}"
 
 
 def requirements(given: str | Iterable[str]) -> list[Rule]:
     """Read rules such as "accuracy>=0.9"."""
     rules = []
-    for text in [given] if isinstance(given, str) else given:
+    for text in _texts(given):
         if not (match := _REQUIREMENT.fullmatch(text)):
             raise InputError(f"cannot read `require` {quote(text)}; write METRIC>=X or METRIC<=X")
         relation: Literal[">=", "<="] = ">=" if match[2] == ">=" else "<="
@@ -43,21 +46,23 @@ def margins(given: str | Iterable[str] | Mapping[str, float]) -> list[Rule]:
     if isinstance(given, Mapping):
         pairs = given.items()
     else:
-        pairs = (
-            text.rpartition("=")[::2] for text in ([given] if isinstance(given, str) else given)
-        )
-    rules = [Rule(name.strip(), "worse by at most", _bound(x, "max_worse")) for name, x in pairs]
-    if not all(rule.metric for rule in rules):
-        raise InputError("`max_worse` needs a metric and a margin, such as rmse=0.5")
+        pairs = [text.rpartition("=")[::2] for text in _texts(given)]
+    rules = []
+    for name, margin in pairs:
+        if not isinstance(name, str) or not name.strip() or name.endswith(("<", ">")):
+            raise InputError("`max_worse` needs a metric and a margin, such as rmse=0.5")
+        rules.append(Rule(name.strip(), "worse by at most", _bound(margin, "max_worse")))
     return rules
 
 
+def _texts(given: object) -> list[str]:
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        return [str(given)]
+    return list(map(str, given))
+
+
 def _bound(given: object, word: str) -> float:
-    try:
-        bound = float(str(given))
-    except ValueError:
-        bound = math.nan
-    if not math.isfinite(bound):
+    if not math.isfinite(bound := read_number(given)):
         raise InputError(f"`{word}` needs a number in the metric's units, not {quote(given)}")
     return bound
 
@@ -94,13 +99,9 @@ class GateResult:
     def outcome(self) -> Outcome:
         """A failure outranks an undecided."""
         outcomes = {check.outcome for check in self.checks}
-        return (
-            "failed"
-            if "failed" in outcomes
-            else "passed"
-            if outcomes == {"passed"}
-            else "undecided"
-        )
+        if "failed" in outcomes:
+            return "failed"
+        return "passed" if outcomes == {"passed"} else "undecided"
 
     @property
     def passed(self) -> bool:
@@ -115,53 +116,60 @@ class GateResult:
         return f"gate {self.outcome} ({'; '.join(map(str, shown))})"
 
 
-def check(rule: Rule, subject: Result | Difference) -> Check:
-    """Judge one result by one rule."""
+def check(rule: Rule, subject: Result | Difference, rows: float | None = None) -> Check:
+    """Judge one result by one rule. `rows` is how many were evaluated in all."""
+    sign, bound = _direction(rule, subject.asked)
+    found: Estimate | Difference
     if isinstance(subject, Result):
-        estimate, bound = subject.estimate, rule.bound
-        numbers, notes, at_least = (
-            (estimate.value, estimate.low, estimate.high),
-            estimate.notes,
-            rule.relation == ">=",
-        )
-    elif (better := subject.asked.metric.better) is None:
-        raise InputError(
-            f"{subject.metric} has no better direction, so `max_worse` cannot judge it"
-        )
+        found = estimate = subject.estimate
+        noun, value = "value", estimate.value
     else:
-        estimate, at_least = subject.candidate_value, better == "higher"
-        numbers, notes = (subject.difference, subject.low, subject.high), subject.notes
-        bound = -rule.bound if at_least else rule.bound
-    value, low, high = numbers
-    shown, *ends = rounded(*numbers)
-    reason = f"{'the value' if isinstance(subject, Result) else 'the difference'} is {shown}"
+        found, estimate = subject, subject.candidate_value
+        noun, value = "difference", subject.difference
+    shown, low, high = rounded(value, found.low, found.high)
+    reason, ends = f"the {noun} is {shown}", (found.low, found.high)
     if estimate.level is None or math.isinf(value):
-        low = high = value
-    elif not math.isnan(low):
-        reason += f" ({ends[0]} to {ends[1]})"
+        ends = value, value
+    elif not math.isnan(found.low):
+        reason += f" ({low} to {high})"
+
     # How far the value and each end lie on the right side of the bound.
-    clear, worst, best = (
-        x - bound if at_least else bound - x
-        for x in ((value, low, high) if at_least else (value, high, low))
-    )
-    if math.isnan(worst):
-        return Check(str(rule), subject, "undecided", f"{reason}: {_why(notes)}")
+    clear, (worst, best) = sign * (value - bound), sorted(sign * (end - bound) for end in ends)
     if worst >= 0 or best < 0:
         return Check(str(rule), subject, "passed" if worst >= 0 else "failed", reason)
-    # An interval narrows as the root of the rows, if the value stays where it is.
     arm = clear - worst if clear > 0 else best - clear
-    if clear == 0 or math.isinf(arm):
-        why = (
-            "it lies on the bound, so no amount of data need decide it"
-            if clear == 0
-            else _why(notes)
-        )
-        return Check(str(rule), subject, "undecided", f"{reason}: {why}")
-    rows = math.ceil(float(f"{estimate.n * (arm / clear) ** 2 * 1.05:.2g}"))
+    if not math.isfinite(arm):
+        return Check(str(rule), subject, "undecided", f"{reason}: {_why(found.notes)}")
+    if abs(clear) < arm / 1000:
+        reason += ", so close to the bound that more data may never decide it"
+        return Check(str(rule), subject, "undecided", reason)
+    # An interval narrows as the root of the rows, if the value stays where it is.
+    rows = rows or estimate.n
+    needed = math.ceil(float(f"{rows * (arm / clear) ** 2 * 1.05:.2g}"))
     units = "queries" if subject.asked.metric.family.task == "ranking" else "rows"
-    reason += f"; about {rows:,} {units} would decide it, against {estimate.n:,.0f} now"
-    return Check(str(rule), subject, "undecided", reason, rows)
+    reason += f"; about {needed:,} {units} would decide it, against {rows:,.0f} now"
+    return Check(str(rule), subject, "undecided", reason, needed)
+
+
+def _direction(rule: Rule, asked: Asked) -> tuple[int, float]:
+    """The rule as `sign * (x - bound) >= 0`, for a value or a difference x."""
+    (least, most), better = asked.metric.bounds, asked.metric.better
+    if rule.relation != "worse by at most":
+        sign, bound = 1 if rule.relation == ">=" else -1, rule.bound
+    elif better is None:
+        raise InputError(f"{asked.spelled} has no better direction, so `max_worse` cannot judge it")
+    else:
+        sign = 1 if better == "higher" else -1
+        bound, least, most = -sign * rule.bound, least - most, most - least
+    if bound < least if sign > 0 else bound > most:
+        raise InputError(
+            f'the gate "{rule}" could never fail, as {asked.metric.name} lies from '
+            f"{asked.metric.bounds[0]:g} to {asked.metric.bounds[1]:g}; write five percent as "
+            "0.05 or 5%"
+        )
+    return sign, bound
 
 
 def _why(notes: Iterable[Note]) -> str:
-    return next((note.message for note in notes), "it has no finite interval")
+    reasons = (note.message for note in notes if note.code in _EXPLAINS_NO_INTERVAL)
+    return next(reasons, "it has no finite interval")
