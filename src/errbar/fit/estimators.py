@@ -63,7 +63,7 @@ class _Linear(BaseEstimator):  # type: ignore[misc]
 
     def _fit(self, X: Any, truth: Array, shares: Array, settings: Settings) -> None:
         fitted = fit_linear(
-            sparse.csr_array(X) if sparse.issparse(X) else X, truth, shares, settings
+            X if isinstance(X, np.ndarray) else sparse.csr_array(X), truth, shares, settings
         )
         self.coef_, self.intercept_ = fitted.weights, fitted.intercepts
         self.objective_, self.history_, self.gap_ = fitted.objective, fitted.history, fitted.gap

@@ -1,6 +1,7 @@
 """What a fit minimises, checked."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from numbers import Integral
 from typing import Any, Literal
@@ -17,6 +18,8 @@ REGRESSION_LOSSES = (
     losses.Huber,
     losses.Pinball,
 )
+_ALL_LOSSES = (*CLASSIFICATION_LOSSES, *REGRESSION_LOSSES)
+_SPELLING = re.compile(r"\s*(\w+)\s*(?:\(([^()]*)\))?\s*(?:@(.+))?\s*")
 TOL, MAX_ITER = 1e-7, 2000
 
 
@@ -61,8 +64,18 @@ class Settings:
         words |= {"multiclass": self.multiclass} if self.classifies else {}
         return words | {"fit_intercept": self.fit_intercept}
 
+    @classmethod
+    def from_dict(cls, words: Mapping[str, Any]) -> "Settings":
+        """The inverse of `to_dict`."""
+        own = {field.name for field in fields(cls)}
+        options = {word: value for word, value in words.items() if word not in own}
+        loss = loss_named(words["loss"], _ALL_LOSSES, options)
+        return cls(loss, **{word: words[word] for word in own & words.keys() - {"loss"}})
 
-def loss_named(given: object, kinds: Sequence[Any], **options: Any) -> losses.Loss:
+
+def loss_named(
+    given: object, kinds: Sequence[Any], options: Mapping[str, Any] | None = None
+) -> losses.Loss:
     """One of some kinds of loss, given as itself or by its name and options."""
     if isinstance(given, losses.Loss) and type(given) in kinds:
         return given
@@ -70,8 +83,31 @@ def loss_named(given: object, kinds: Sequence[Any], **options: Any) -> losses.Lo
     if not isinstance(given, str) or given not in named:
         hint = suggestion(str(given), named)
         raise InputError(f"`loss` must be one of {listing(named)}, not {quote(given)}{hint}")
+    options = options or {}
     known = [field.name for field in fields(named[given])]
     for option in sorted(options.keys() - known):
         offer = f"it has {listing(known)}" if known else "it has none"
         raise InputError(f"the {given} loss has no option {quote(option)}; {offer}")
     return named[given](**options)
+
+
+def parse_loss(text: str) -> losses.Loss:
+    """A loss spelled as a metric is: `hinge(margin=2, squared)` or `pinball@0.9`."""
+    name, inside, main = match.groups() if (match := _SPELLING.fullmatch(text)) else (text, "", "")
+    pairs = [part.partition("=") for part in (inside or "").split(",") if part.strip()]
+    given = [(word.strip(), value if equals else "true") for word, equals, value in pairs]
+    if main:
+        plain: Any = loss_named(name, _ALL_LOSSES)
+        if not fields(plain):
+            raise InputError(f"the {name} loss takes no value after @; remove it")
+        given.append((fields(plain)[0].name, main))
+    if len(dict(given)) < len(given):
+        raise InputError(f"the `loss` {quote(text)} sets an option twice; keep one")
+    return loss_named(name, _ALL_LOSSES, {word: _option(value.strip()) for word, value in given})
+
+
+def _option(text: str) -> float | bool | str:
+    try:
+        return float(text)
+    except ValueError:
+        return {"true": True, "false": False}.get(text.lower(), text)

@@ -113,7 +113,7 @@ class Design:
 def _moments(features: Any, shares: Array) -> tuple[Array, Array]:
     """Each feature's mean and mean square."""
     with np.errstate(over="ignore"):
-        if sparse.issparse(features):
+        if not isinstance(features, np.ndarray):
             square = shares @ features**2
         else:
             square = sum(shares[rows] @ np.square(features[rows]) for rows in _blocks(features))
@@ -126,7 +126,7 @@ def _moments(features: Any, shares: Array) -> tuple[Array, Array]:
 
 
 def _shifted(features: Any, shift: Array) -> Any:
-    if not sparse.issparse(features):
+    if isinstance(features, np.ndarray):
         return features - shift
     # Only a column with hardly any zeros is far from zero, so this adds few entries.
     ones = sparse.csr_array(np.ones((features.shape[0], 1)))
@@ -134,7 +134,7 @@ def _shifted(features: Any, shift: Array) -> Any:
 
 
 def _products(features: Any, weights: Array) -> Array:
-    if sparse.issparse(features):
+    if not isinstance(features, np.ndarray):
         return (features.T @ (sparse.diags_array(weights) @ features)).toarray()
     if len(weights) and weights.min() == weights.max():
         return weights[0] * (features.T @ features)

@@ -1,0 +1,162 @@
+"""From files to a model and its report, and from a model and files to predictions."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from errbar.api.columns import Columns
+from errbar.api.job import Job
+from errbar.api.words import Words
+from errbar.arrays import Label
+from errbar.errors import InputError, counted, listing, quote
+from errbar.fit.columns import Selection
+from errbar.fit.data import Data, Layout, open_rows, read_data
+from errbar.fit.features import Features
+from errbar.fit.holdout import HeldOut, on_test_rows, out_of_fold, unknown_indices
+from errbar.fit.model import Model, Predictions
+from errbar.fit.reporting import measure, summarise
+from errbar.fit.settings import Settings
+from errbar.fit.task import Roles, settle_layout, settle_loss
+from errbar.fit.training import Trainer, assign_folds
+from errbar.inputs.labels import Labels, is_fraction, parse_label
+from errbar.inputs.source import Column, Source
+from errbar.losses import Loss
+from errbar.notes import Note
+from errbar.progress import Progress
+from errbar.reports.report import BaseReport
+
+MOST_FITTED_CLASSES = 1000
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What was asked of a fit. `options` are the fields of `Settings` other than the loss."""
+
+    loss: Loss | None
+    options: Mapping[str, Any]
+    selection: Selection
+    standardise: bool | None
+    balance: bool
+    test: str | None
+    folds: int
+    seed: int
+
+
+def fit_files(
+    files: Sequence[str], wishes: Wishes, arguments: Mapping[str, Any], progress: Progress | None
+) -> tuple[Model, HeldOut, BaseReport]:
+    """Fit to all the rows, and measure on held-out ones. `arguments` are `evaluate`'s words."""
+    words = Words.among(arguments)
+    Job.among(arguments)  # A slip in its words should not wait for the fit.
+    source = open_rows(files, words)
+    roles = Roles.among(source, words)
+    settings = Settings(settle_loss(source, roles.truth, wishes.loss, words.task), **wishes.options)
+    if not settings.classifies and (wishes.balance or words.positive is not None):
+        raise InputError("`class_weight` and `positive` need classes; remove them, or set `loss`")
+    layout = settle_layout(source, roles, wishes.selection, settings.classifies)
+    data = _read(source, layout, roles, words)
+    test = _read(open_rows([wishes.test], words), layout, roles, words) if wishes.test else None
+
+    truth = data.columns[layout.truth]
+    weight = data.columns[Column(roles.weight, "number")] if roles.weight else None
+    positive = _checked_classes(truth, roles.truth, words) if settings.classifies else None
+    standardise = not layout.libsvm if wishes.standardise is None else wishes.standardise
+    on_step, on_fit = _meters(progress, 1 if test else wishes.folds + 1)
+    trainer = Trainer(settings, layout, standardise, wishes.balance, positive, on_step)
+    data = _only(layout.numbers, data) if layout.libsvm else data
+    model, fitted = trainer.train(data.features, truth, weight)
+    on_fit()
+
+    if test:
+        held_out = on_test_rows(model, test)
+    else:
+        clusters = data.columns[Column(roles.cluster, "text")] if roles.cluster else None
+        fold = assign_folds(truth, clusters, wishes.folds, wishes.seed)
+        how = f"out of fold, {wishes.folds} folds" + (" of whole clusters" if clusters else "")
+        held_out = out_of_fold(trainer, data, weight, fold, how, on_fit)
+    notes = [*data.notes, *_like_ids(data), *fitted.notes]
+    asked = {**arguments, "positive": positive}
+    report = measure(held_out, roles, settings.loss.name, asked, notes)
+    report.fit = summarise(model, fitted, len(data.rows), held_out.how, standardise, wishes.balance)
+    return model, held_out, report
+
+
+def predict_files(
+    model: Model, files: Sequence[str], keep: Sequence[str], words: Words
+) -> tuple[Data, Predictions, list[Note]]:
+    """Apply a model. The columns to `keep` are carried along, and so is any truth."""
+    source = open_rows(files, words)
+    finder, truth = Columns(source), model.layout.truth
+    kept = [Column(name, "text") for text in keep for name in finder.field("keep", text).keys]
+    kept += [truth] if finder.has("truth", [truth.name]) else []
+    data = read_data(source, model.layout, words, optional=kept)
+    predictions = model.predict(data.features)
+    return data, predictions, [*data.notes, *unknown_indices(model, data), *predictions.notes()]
+
+
+def _read(source: Source, layout: Layout, roles: Roles, words: Words) -> Data:
+    """The features and the columns with a role, of which only a slice may be empty."""
+    required = [Column(name, "text") for name in (roles.id, roles.cluster) if name is not None]
+    required += [Column(roles.weight, "number"), layout.truth] if roles.weight else [layout.truth]
+    slices = [
+        Column(name, "number" if name in (words.cut or {}) else "label")
+        for name in dict.fromkeys(name for slicing in roles.by for name in slicing)
+        if name not in {column.name for column in required}
+    ]
+    return read_data(source, layout, words, required, slices, roles.weight)
+
+
+def _only(names: tuple[str, ...], data: Data) -> Data:
+    position = {name: column for column, name in enumerate(data.features.names)}
+    numbers = data.features.numbers[:, [position[name] for name in names]]
+    return replace(data, features=Features(numbers, names, {}))
+
+
+def _checked_classes(truth: Labels, name: str, words: Words) -> Label | None:
+    """Refuse a truth that does not look like classes, and return the positive class if given."""
+    fractions = [label for label in truth.values if is_fraction(label, from_file=True)]
+    if fractions and words.task is None:
+        raise InputError(
+            f"column {quote(name)} holds {fractions[0]}, which is not a class label; choose a "
+            "`loss` for regression or, if it really is a class, set `task` to classification"
+        )
+    if len(truth.values) > MOST_FITTED_CLASSES:
+        raise InputError(
+            f"column {quote(name)} has {len(truth.values):,} classes, more than the limit of "
+            f"{MOST_FITTED_CLASSES:,}; check that `truth` does not name ids or amounts"
+        )
+    if (positive := parse_label(words.positive)) not in (None, *truth.values):
+        raise InputError(
+            f"`positive` is {quote(positive)}, but the classes are {listing(truth.values)}"
+        )
+    return positive
+
+
+def _like_ids(data: Data) -> list[Note]:
+    return [
+        Note(
+            "many_categories",
+            "warning",
+            f"column {quote(name)} has {counted(len(labels.values), 'category', 'categories')} in "
+            f"{counted(len(data.rows), 'row')}; if it holds ids or dates, name it in `exclude`",
+        )
+        for name, labels in data.features.categories.items()
+        if len(labels.values) > max(len(data.rows) / 2, 10)
+    ]
+
+
+def _meters(progress: Progress | None, fits: int) -> tuple[Callable[[], None], Callable[[], None]]:
+    """What to call after each step, and after each fit. A fit's length is not known beforehand."""
+    done, steps = 0, 0
+
+    def on_step() -> None:
+        nonlocal steps
+        steps += 1
+        if progress:
+            progress(100 * done + 100 * steps // (steps + 10), 100 * fits)
+
+    def on_fit() -> None:
+        nonlocal done, steps
+        done, steps = done + 1, 0
+
+    return on_step, on_fit
