@@ -1,6 +1,7 @@
 """Writing files: whole or not at all, and never over an input."""
 
 import os
+import re
 import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -11,17 +12,31 @@ from errbar.errors import InputError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
+_TABLE_NAME = re.compile(
+    r"^part-|\.(csv|tsv|parquet|pq|arrow|feather|ipc|json|jsonl|ndjson|xlsx|npz)"
+    r"(\.(gz|zstd?|bz2|xz))?$",
+    re.IGNORECASE,
+)
+
+
+def is_table_name(name: str) -> bool:
+    """Whether a file of this name in a folder is taken for a part of the folder's table."""
+    return bool(_TABLE_NAME.search(name))
+
 
 def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
     """Fail now if writing here later would fail, or would replace or join one of the inputs."""
     target = Path(os.path.realpath(path))
-    for given in map(Path, inputs):
-        if (
-            target.exists()
-            and given.exists()
-            and (target.samefile(given) or given.resolve() in target.parents)
-        ):
+    for given in inputs:
+        # These answer False for text that could never be a path, where pathlib's would raise.
+        if os.path.isfile(given) and target.exists() and target.samefile(given):  # noqa: PTH113
             raise InputError(f"{path} is an input, and would be overwritten; choose another name")
+        folder = Path(os.path.realpath(given)) if os.path.isdir(given) else None  # noqa: PTH112
+        if folder in target.parents and is_table_name(target.name):
+            raise InputError(
+                f"{path} is inside {given}, which is an input, and would be read as one of its "
+                "parts; write it elsewhere"
+            )
     if target.is_dir():
         raise InputError(f"cannot write {path}: it is a folder; give a file's name")
     if not target.exists() or target.is_file():

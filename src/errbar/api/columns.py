@@ -28,16 +28,22 @@ class Columns:
         self.from_file = source.from_file
 
     def field(self, word: str, given: Any) -> Field:
-        """The columns that a name, a pattern, or a list of them stands for."""
+        """The columns that a name, a pattern, or a list of them stands for.
+
+        A name's header is as it was typed: p_cat names the class "cat" even if it finds P_CAT.
+        """
         keys: list[str] = []
+        headers: list[str] = []
         for name in self._names(word, given):
             if not (found := self._matches(word, name)):
                 raise self._absent(word, name)
             keys += found
+            respelled = name not in self._exact and folded(name) in self._alike
+            headers += [name.strip()] if respelled else found
         if len(set(keys)) < len(keys):
             twice = next(key for key in keys if keys.count(key) > 1)
             raise InputError(f"`{word}` names column {quote(twice)} twice; name each once")
-        return Field(tuple(keys), tuple(keys))
+        return Field(tuple(keys), tuple(headers))
 
     def has(self, word: str, given: Any) -> bool:
         """Whether the source has everything that `given` names."""

@@ -66,7 +66,7 @@ class _Joined:
         self.places: dict[str, tuple[Place, ...]] = {}
         self._columns = [Columns(table) for table in self.tables]
         self._models, self._apart, self._by_id = models, truths is not None, by_id
-        self._orders: dict[str, list[str]] = {}
+        self._firsts: dict[str, Field] = {}
 
     def field(self, word: str, given: Any) -> Field:
         if isinstance(given, _In):
@@ -104,28 +104,28 @@ class _Joined:
         return tuple(key for name in names for key in self.field("by", name).keys)
 
     def _prediction(self, word: str, asked: _In) -> Field:
-        names = self._found(word, asked.given, asked.table)
-        keys = [
-            self._key(f"{self._models[asked.table]}: {x}", (Place(asked.table, x),)) for x in names
-        ]
-        return Field(tuple(keys), names)
+        found, model = self._found(word, asked.given, asked.table), self._models[asked.table]
+        keys = (self._key(f"{model}: {name}", (Place(asked.table, name),)) for name in found.keys)
+        return Field(tuple(keys), found.headers)
 
     def _add(self, word: str, given: Any, holders: Sequence[int]) -> Field:
         """Columns of the first holder, which the others must agree with."""
         found = [self._found(word, given, k) for k in holders]
-        if len(set(map(len, found))) > 1:
+        if len({len(field.keys) for field in found}) > 1:
             names = " and ".join(self.tables[k].name for k in holders)
             raise InputError(f"`{word}` matches different columns in {names}; list the columns")
-        keys = (self._key(x[0], tuple(map(Place, holders, x))) for x in zip(*found, strict=True))
-        return Field(tuple(keys), found[0])
+        twins = zip(*(field.keys for field in found), strict=True)
+        keys = (self._key(names[0], tuple(map(Place, holders, names))) for names in twins)
+        return Field(tuple(keys), found[0].headers)
 
-    def _found(self, word: str, given: Any, table: int) -> tuple[str, ...]:
+    def _found(self, word: str, given: Any, table: int) -> Field:
         """A pattern's columns come in one order, whatever their order in each table."""
-        names = self._columns[table].field(word, given).keys
-        order = self._orders.setdefault(f"{word} {given}", [folded(name) for name in names])
-        named = {folded(name): name for name in names}
-        same = len(named) == len(names) and sorted(named) == sorted(order)
-        return tuple(named[name] for name in order) if same else names
+        field = self._columns[table].field(word, given)
+        first = self._firsts.setdefault(f"{word} {given}", field)
+        named, order = {folded(name): name for name in field.keys}, list(map(folded, first.keys))
+        if len(named) == len(field.keys) and sorted(named) == sorted(order):
+            return Field(tuple(named[name] for name in order), first.headers)
+        return field
 
     def _key(self, name: str, places: tuple[Place, ...]) -> str:
         while self.places.setdefault(name, places)[0] != places[0]:

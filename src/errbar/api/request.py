@@ -94,7 +94,7 @@ class Arrays:
 def build_request(words: Words, namer: Namer) -> Request:
     """Resolve every word."""
     by = () if words.by is None else tuple(dict.fromkeys(namer.slicings(words.by)))
-    single = {
+    single: dict[str, Any] = {
         word: _single(word, namer.field(word, given))
         for word in ("weight", "cluster", "average_over", "query", "item", "id")
         if (given := getattr(words, word)) is not None

@@ -50,10 +50,7 @@ def assume_columns(
         assumed["truth"] = _one(truths, "truth", *["grade"] * ranking)
     if (truth := assumed.get("truth", words.truth)) is None:
         raise _cannot_tell("the truth", truths, _predictions(table, None, truths))
-    if ranking:
-        found = _first(table, "score", "rank")
-    else:
-        found = _predictions(table, truth, truths)
+    found = _first(table, "score", "rank") if ranking else _predictions(table, truth, truths)
     found = {word: name for word, name in found.items() if truths is not table or name != truth}
     if not found:
         raise _cannot_tell("the prediction", table, {"truth": truth})
@@ -138,7 +135,7 @@ def _looks_like_ranking(table: Source, truths: Source) -> InputError:
         return next(iter(_named(source, *roles)), "COLUMN")
 
     query = first(table, "query")
-    words = {"query": query} | {"item": name for name in _named(table, "item")[:1]}
+    words = {"query": query} | ({"item": first(table, "item")} if _named(table, "item") else {})
     words |= {"truth": first(truths, "grade", "truth"), "score": first(table, "score", "pred")}
     return InputError(
         f"{table.name} has the column {quote(query)}, so it may hold rankings. If so, run: "

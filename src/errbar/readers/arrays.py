@@ -26,7 +26,7 @@ def load_array(path: PathLike) -> Array:
     with _explained(file.name):
         with Path(file).open("rb") as stream:
             np.lib.format.read_magic(stream)
-        return np.load(file, mmap_mode="r", allow_pickle=False)
+        return np.load(file.path, mmap_mode="r", allow_pickle=False)
 
 
 def open_array(file: File) -> MemorySource:

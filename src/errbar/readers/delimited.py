@@ -6,6 +6,7 @@ pads short rows and ignores the excess of long ones, so Python's own parser read
 
 import re
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 
 import numpy as np
@@ -21,6 +22,7 @@ from errbar.readers.part import POLARS_ERRORS, Chunk, EmptyFileError, Part, Type
 from errbar.readers.text import BLOCK_BYTES, Block, TextFile, count_byte, too_long
 
 _SAMPLE_BYTES = 1 << 16
+_READ_AHEAD_BYTES = 1 << 20
 _LINE_FEED, _QUOTE = b'\n"'
 
 
@@ -32,7 +34,7 @@ class Delimited(Part):
         sample = b""
         for block in text.blocks(_SAMPLE_BYTES):
             sample += block.data
-            if block.line + block.lines > layout.SAMPLE_ROWS or len(sample) > BLOCK_BYTES // 2:
+            if block.line + block.lines > layout.SAMPLE_ROWS or len(sample) > BLOCK_BYTES // 4:
                 break
         if not (dialect := sniff(sample.decode(), separator, self.name)):
             raise EmptyFileError(self.name)
@@ -57,7 +59,8 @@ class Delimited(Part):
     def chunks(self, types: Types, rows: int) -> Iterator[Chunk]:
         size = min(BLOCK_BYTES, max(_SAMPLE_BYTES, int(rows * self._line_bytes)))
         totals = None
-        for block in self._blocks(size):
+        blocks = self._blocks(size)
+        for block in _one_ahead(blocks) if size > _READ_AHEAD_BYTES else blocks:
             chunk = self._parse_regular(block, types) or self._parse_any(block, types)
             if chunk.size:
                 word = self._totals_word(block)
@@ -172,6 +175,15 @@ class Delimited(Part):
         above, _, last = tail.rpartition(b"\n")
         word = layout.totals_word(self._last_fields(last))
         return word if word and word.encode() not in above else None
+
+
+def _one_ahead(blocks: Iterator[Block]) -> Iterator[Block]:
+    """Reads and decompresses the next block while this one is parsed."""
+    with ThreadPoolExecutor(1, "errbar-read") as reader:
+        coming = reader.submit(next, blocks, None)
+        while block := coming.result():
+            coming = reader.submit(next, blocks, None)
+            yield block
 
 
 def _lines_of_rows(block: Block, separator: int, width: int) -> Array | None:

@@ -60,7 +60,9 @@ def find_header(rows: Sequence[Cells]) -> int:
             if names and len(below) == width and _is_data(below, body):
                 return index
         elif 2 * filled(row) > len(used) or (filled(row) and _is_data(below, body)):
-            if filled(below) <= filled(row) or has_number(below) or not has_number(body[-1]):
+            # A sparser row of text above the names gives groups of columns their titles.
+            groups = filled(below) > filled(row) and not has_number(below) and has_number(body[-1])
+            if not groups:
                 return index
     return 0
 

@@ -42,7 +42,8 @@ def _parse_dressed(text: pl.Series, decimal: str) -> pl.Series:
     point, group = (r"\.", r"[, '\x{2019}]") if decimal == "." else (",", r"[. '\x{2019}]")
     # The second form is the Indian one, 12,34,567.
     whole = rf"[0-9]*|[1-9][0-9]{{0,2}}({group}[0-9]{{3}})+|[1-9][0-9]?(,[0-9]{{2}})+,[0-9]{{3}}"
-    valid = rf"(?i)^[-+]?(({whole})({point}[0-9]*)?(e[-+]?[0-9]+| ?%)?|inf|infinity)$"
+    tail = rf"({point}[0-9]*)?"
+    valid = rf"(?i)^[-+]?(({whole}){tail}( ?%)?|[0-9]*{tail}e[-+]?[0-9]+|inf|infinity)$"
     # Moving the exponent makes 85% the very float that 0.85 is, where dividing would round twice.
     bare = pl.col("text").str.replace_all(group, "").str.replace(",", ".").str.replace("%", "e-2")
     number = pl.when(pl.col("text").str.contains(valid)).then(bare.cast(pl.Float64, strict=False))

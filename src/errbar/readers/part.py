@@ -40,6 +40,7 @@ class Part(ABC):
     notes: Iterable[Note] = ()
     # Whether 1.234 is surely a fraction. With semicolons between fields, it may be a thousand.
     writes_points = True
+    is_json = False
 
     @abstractmethod
     def chunks(self, types: Types, rows: int) -> Iterator[Chunk]:

@@ -14,12 +14,8 @@ from typing import IO
 from urllib.parse import unquote
 
 from errbar.errors import InputError, suggestion
-from errbar.files import PathLike
+from errbar.files import PathLike, is_table_name
 
-_TABLE = re.compile(
-    r"\.(csv|tsv|parquet|pq|arrow|feather|ipc|json|jsonl|ndjson|xlsx|npz)(\.(gz|zstd?|bz2|xz))?$",
-    re.IGNORECASE,
-)
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -98,9 +94,7 @@ def _tables_in(folder: Path) -> list[Path]:
     for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
         folders[:] = [name for name in folders if not _is_hidden(name)]
         found += [
-            Path(parent, name)
-            for name in names
-            if not _is_hidden(name) and (_TABLE.search(name) or name.startswith("part-"))
+            Path(parent, name) for name in names if not _is_hidden(name) and is_table_name(name)
         ]
     return found
 

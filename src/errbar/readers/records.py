@@ -21,6 +21,8 @@ _LINES_NAME = re.compile(r"\.(jsonl|ndjson)(\.\w+)?$", re.IGNORECASE)
 class Lines(Part):
     """One JSON object on each line. Its columns are the keys in its first lines."""
 
+    is_json = True
+
     def __init__(self, text: TextFile) -> None:
         self.name, self._text, self.notes = text.name, text, text.notes
         for block in text.blocks(_SAMPLE_BYTES):
@@ -72,6 +74,8 @@ class Lines(Part):
 
 class Document(Part):
     """An array of objects, or any of the other layouts in which pandas writes a table."""
+
+    is_json = True
 
     def __init__(self, document: Any, name: str) -> None:
         self.name = name

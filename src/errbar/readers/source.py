@@ -144,15 +144,17 @@ class TableSource:
 
     @cached_property
     def _usual_mark(self) -> str | None:
-        """The decimal mark that the table's first rows show, if they show just one."""
+        """The decimal mark that the table's first rows show, if they leave no doubt."""
         types = dict.fromkeys(self.columns[:_WITNESS_COLUMNS], pl.String)
         columns = next(self._chunks(types, HEAD_ROWS)).columns.values()
         text = stripped(pl.concat([x.head(HEAD_ROWS) for x in columns if x.dtype == pl.String]))
         proved, doubtful = numbers.decimal_marks(text)
-        if len(proved) == 1:
-            return proved.pop()
-        commas = doubtful.str.contains(",", literal=True).any()
-        return "." if not commas and all(part.writes_points for part, _ in self._parts) else None
+        if proved == {"."}:
+            return "."
+        if not all(part.writes_points for part, _ in self._parts):
+            return "," if proved == {","} else None
+        # Here "1,2" in another column is as likely a list, and says nothing of this one.
+        return None if proved or doubtful.str.contains(",").any() else "."
 
 
 class _OnDemand(Mapping[Column, Any]):

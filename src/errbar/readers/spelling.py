@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from errbar.errors import InputError, quote
-from errbar.inputs.source import Reading
+from errbar.inputs.source import HEAD_ROWS, Reading
 from errbar.inputs.survey import MOST_GUESSED_CLASSES
 from errbar.readers import numbers
 
@@ -141,13 +141,15 @@ class Spelling:
             digits = text.cast(pl.UInt8, strict=False)
             if not digits.has_nulls():
                 return np.asarray(digits.to_numpy())
-        distinct = text.unique().drop_nulls()
+        coded, distinct = _coded(text)
         labels = _tidy(distinct)
         if (absent := numbers.is_missing(labels) & labels.is_not_null()).any() and self._numeric:
             labels = labels.set(absent, None)
         if labels.str.contains(r"^[-+]?[0-9]+,[0-9]+$").any() and self._comma_labels:
             labels = labels.str.replace(r"^([-+]?[0-9]+),([0-9]+)$", "${1}.${2}")
-        return text if labels.equals(distinct) else text.replace_strict(distinct, labels)
+        if labels.equals(distinct):
+            return coded
+        return _coded(labels)[0].gather(coded.to_physical())
 
     @cached_property
     def _comma_labels(self) -> bool:
@@ -165,6 +167,17 @@ class Spelling:
                 return False
             found |= len(text) > 0
         return found
+
+
+def _coded(text: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Text as codes, and its distinct values. If the first rows hold them all, one pass does."""
+    distinct = text.head(HEAD_ROWS).drop_nulls().unique(maintain_order=True)
+    coded = text.cast(pl.Enum(distinct), strict=False)
+    if coded.null_count() > text.null_count():
+        later = text.filter(coded.is_null()).drop_nulls().unique(maintain_order=True)
+        distinct = pl.concat([distinct, later])
+        coded = text.cast(pl.Enum(distinct))
+    return coded, distinct
 
 
 def _tidy(text: pl.Series) -> pl.Series:

@@ -52,7 +52,9 @@ def open_table(paths: Sequence[PathLike], options: FileOptions) -> Source:
                 raise
     if not parts:
         raise EmptyFileError(name)
-    return TableSource(name, parts, options.decimal)
+    # JSON's own numbers have points, whatever was said of a text file read beside it.
+    ignored = options.decimal == "," and all(part.is_json for part, _ in parts)
+    return TableSource(name, parts, None if ignored else options.decimal)
 
 
 def open_lazy(frame: Any, name: str) -> Source:

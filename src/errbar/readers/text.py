@@ -7,10 +7,10 @@ import lzma
 import re
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
@@ -20,12 +20,17 @@ from errbar.notes import Note
 from errbar.readers.options import LONGEST_LINE
 from errbar.readers.paths import File, part_files, unreadable
 
-BLOCK_BYTES = 8 << 20
+BLOCK_BYTES = 12 << 20
 
 _COMPRESSED = re.compile(
     rb"(?P<gzip>\x1f\x8b)|(?P<zstd>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)"
     rb"|(?P<bzip2>BZh[1-9]1AY)|(?P<xz>\xfd7zXZ)|(?P<zip>PK\x03\x04)"
 )
+_OPENERS: dict[str, Callable[[IO[bytes]], Any]] = {
+    "gzip": gzip.open,
+    "bzip2": bz2.open,
+    "xz": lzma.open,
+}
 _ORDER_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
@@ -132,7 +137,9 @@ class TextFile:
             end = chunk.rfind(b"\n") + 1 or chunk.rfind(b"\r", 0, -1) + 1
             if len(rest) + (chunk.find(b"\n") if end else len(chunk)) > LONGEST_LINE:
                 raise too_long(f"a line of {self.name}")
-            if end:
+            if end == len(chunk) > 0 and not rest:
+                yield chunk
+            elif end:
                 yield b"".join((rest, memoryview(chunk)[:end]))
             rest = chunk[end:] if end else rest + chunk
         if rest := rest.removesuffix(b"\x1a"):  # The end-of-file mark of DOS.
@@ -192,14 +199,14 @@ def decompressed(file: File, size: int) -> Iterator[bytes]:
         with Path(file).open("rb") as raw:
             found = _COMPRESSED.match(raw.read(8))
             raw.seek(0)
-            if (kind := found and found.lastgroup) == "zstd":
+            if not found:
+                yield from _plain(raw, size)
+            elif found.lastgroup == "zstd":
                 yield from _zstd(raw, size, file.name)
-                return
-            opener = {"gzip": gzip.open, "bzip2": bz2.open, "xz": lzma.open}.get(kind or "")
-            stream = (
-                _only_member(raw, file.name) if kind == "zip" else opener(raw) if opener else raw
-            )
-            yield from iter(partial(stream.read, size), b"")
+            else:
+                opener = _OPENERS.get(str(found.lastgroup))
+                stream = opener(raw) if opener else _only_member(raw, file.name)
+                yield from iter(partial(stream.read, size), b"")
     except (
         OSError,
         EOFError,
@@ -209,6 +216,18 @@ def decompressed(file: File, size: int) -> Iterator[bytes]:
         zipfile.BadZipFile,
     ) as error:
         raise unreadable(file.name, error) from None
+
+
+def _plain(raw: IO[bytes], size: int) -> Iterator[bytes]:
+    """Chunks that end with a line if one ends nearby, which spares joining them later."""
+    while True:
+        start = raw.tell()
+        raw.seek(start + size)
+        more = len(raw.readline(_CACHED_BYTES))
+        raw.seek(start)
+        if not (chunk := raw.read(size + more)):
+            return
+        yield chunk
 
 
 def _only_member(raw: IO[bytes], name: str) -> IO[bytes]:

@@ -1,5 +1,6 @@
 """A sheet of a workbook, read whole."""
 
+import logging
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,9 @@ from errbar.readers.paths import File, unreadable
 # How the library writes a number among text, which it rounds to nine decimals on the way.
 _ROUNDED = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]{0,8}[1-9])?$"
 
+# It warns of every empty column, which is no fault here.
+logging.getLogger("fastexcel.types.dtype").setLevel(logging.ERROR)
+
 
 class Sheet(Part):
     """The named sheet, or else the only one that holds a table."""
@@ -31,9 +35,8 @@ class Sheet(Part):
             raise unreadable(file.name, error) from None
 
     def _load(self, sheet: str, skip: int = 0, **options: Any) -> pl.DataFrame:
-        return self._book.load_sheet(
-            sheet, header_row=None, skip_rows=skip, schema_sample_rows=None, **options
-        ).to_polars()
+        options |= {"header_row": None, "skip_rows": skip, "schema_sample_rows": None}
+        return self._book.load_sheet(sheet, **options).to_polars()
 
     def _choose(self, name: str, asked: str | None) -> str:
         sheets = self._book.sheet_names
