@@ -4,11 +4,9 @@ import glob
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 
 from errbar.cli.flags import FLAGS, OutputFlags
-from errbar.engine.run import Progress
 from errbar.errors import InputError
 from errbar.files import check_output
 from errbar.reports.escape import plain, prose
@@ -53,16 +51,3 @@ def emit(report: BaseReport, flags: OutputFlags) -> int:
     if flags.format in ("json", "csv") and not report.gate:
         print(f"errbar: gate {report.gate.outcome}", file=sys.stderr)
     return _GATE_CODES[report.gate.outcome]
-
-
-@contextmanager
-def progress_bar(description: str = "reading") -> Iterator[Progress | None]:
-    """A bar on standard error if that is a terminal. It clears itself when done."""
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from rich import console, progress
-
-    with progress.Progress(console=console.Console(stderr=True), transient=True) as bar:
-        task = bar.add_task(description, total=None, visible=False)
-        yield lambda done, total: bar.update(task, completed=done, total=total, visible=True)

@@ -72,9 +72,6 @@ class Estimate(float):
         warnings = [printable(note.message) for note in self.notes if note.severity == "warning"]
         return f"{value} ({', '.join(facts)}{''.join(f'; {text}' for text in warnings)})"
 
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
-        printer.text(repr(self))  # IPython may otherwise print it as the float that it also is.
-
 
 def percent(level: float) -> str:
     """A confidence level as people say it."""

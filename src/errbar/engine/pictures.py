@@ -168,7 +168,8 @@ def ndcg_by_depth(plan: Plan) -> dict[int, Asked]:
         return {}
     deepest = max(asked.options.get("k") or max(_DEPTHS) for asked in plan.asked)
     depths = {depth for depth in (*_DEPTHS, own.options["k"] or 1) if depth <= deepest}
-    return {depth: own.metric.ask({**own.options, "k": depth}) for depth in sorted(depths)}
+    conventions = dict(plan.request.conventions)
+    return {k: own.metric.ask({**own.options, "k": k}).under(conventions) for k in sorted(depths)}
 
 
 def picture_specs(plan: Plan) -> list[Spec[Summary]]:

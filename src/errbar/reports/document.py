@@ -33,7 +33,7 @@ class Number(NamedTuple):
         """The value, and then both ends if it has an interval."""
         if math.isnan(self.value):
             return ("undefined",)
-        texts = rounded(self.value, self.low, self.high)
+        texts: tuple[str, ...] = rounded(self.value, self.low, self.high)
         if self.signed:
             texts = tuple(f"+{x}" if x[0] != "-" and x.strip("0.") else x for x in texts)
         return texts[:1] if math.isnan(self.low) else texts
@@ -99,10 +99,14 @@ class Table:
 
 
 class Item(NamedTuple):
-    """A message after a tag. A keyword in it is in backticks."""
+    """A message after a tag. A keyword in it is in backticks.
+
+    It is `minor` if it touches none of the numbers for the whole data.
+    """
 
     tag: Word
     message: str
+    minor: bool = False
 
 
 Topic: TypeAlias = Literal["gate", "metrics", "classes", "slices", "rows", "fit"]

@@ -8,10 +8,10 @@ from errbar.errors import printable
 _QUOTED_OR_KEYWORD = re.compile(r'"[^"]*"|`(\w+)`')
 _NUMBER = re.compile(r"[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|Infinity)")
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
-# An underscore inside a word is no emphasis, so names such as log_loss stay readable as source.
-_MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
+# Only what could make markup, so that log_loss, [0.1, 0.2] and p < 0.05 stay readable as source.
+_MARKUP = re.compile(r"[\\`*|&~$]|<(?![\d =])|^>|\](?=[(\[:])|(?<![^\W_])_|_(?![^\W_])")
 # GitHub links these even when they are escaped, and a linked @name notifies its owner.
-_LINK = re.compile(r"(?:(?<!\w)@|#|\bwww)(?=[\w.])|:(?=//|\w+:)|@(?=\w+\.[^\W\d])")
+_LINK = re.compile(r"(?:(?<![^\W_])@|#|\bwww)(?=[\w.])|:(?=//|\w+:)|@(?=\w+\.[^\W\d])")
 
 
 def plain(text: str) -> str:
@@ -36,7 +36,8 @@ def prose(
 
     What is in double quotes came from the data, and so holds no keyword.
     """
-    parts, start = [], 0
+    parts: list[str] = []
+    start = 0
     for match in _QUOTED_OR_KEYWORD.finditer(message):
         if word := match[1]:
             parts += text(message[start : match.start()]), code(flags.get(word, word))

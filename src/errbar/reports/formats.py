@@ -65,7 +65,7 @@ def render(
 def save(report: BaseReport, path: PathLike, *, flags: Mapping[str, str] | None = None) -> None:
     """Write the report whole or not at all, and never over what it was made from."""
     format = format_of(path)
-    check_output(path, filter(os.path.exists, report.sources))
+    check_output(path, filter(os.path.isfile, report._paths))
     text = render(report, format, flags=flags).rstrip("\n") + "\n"
     with atomic_write(path) as stream:
         stream.write(text.encode(errors="backslashreplace"))

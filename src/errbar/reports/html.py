@@ -14,7 +14,7 @@ from errbar.reports.escape import plain, prose
 from errbar.reports.report import BaseReport
 from errbar.reports.sections import describe, framing
 from errbar.reports.sections.findings import OUTCOME_TONES
-from errbar.reports.wording import amount, shortened
+from errbar.reports.wording import amount, series, shortened
 
 MOST_BYTES = 1_000_000
 _LONGEST_CELL, _LONGEST_TEXT = 120, 4000
@@ -35,7 +35,7 @@ def page(report: BaseReport, flags: Mapping[str, str]) -> str:
     from errbar.reports.figures import gallery
 
     content = _content(report, flags) | {
-        "name": ", ".join(PurePath(source).name for source in report.sources[:3]),
+        "name": series((PurePath(path).name for path in report._paths), 3),
         "answer": framing.answer(report),
         "outcome": None if report.gate is None else report.gate.outcome,
         "tones": OUTCOME_TONES,

@@ -31,7 +31,7 @@ def _block(block: Block, flags: Mapping[str, str], *, fold: bool = False) -> str
     if not isinstance(block, Table):
         return "\n".join(
             f"- {_word(tag)}: {prose(message, flags, markdown_text, '`{}`'.format)}"
-            for tag, message in block
+            for tag, message, _ in block
         )
     table = block.head(_MOST_ROWS)
     text = "\n".join(_lines(table))

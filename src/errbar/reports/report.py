@@ -50,6 +50,12 @@ class BaseReport:
         self.fit: FitSummary | None = None
         self._index = Index(self.results, self.task, len(self.classes))
 
+    @property
+    def _paths(self) -> list[str]:
+        """The files that were read. A source that joins several lists them with commas."""
+        names = (name for source in self.sources for name in (source, *source.split(", ")))
+        return list(dict.fromkeys(filter(os.path.exists, names)))
+
     def _model(self, name: str | None) -> str:
         if name is not None and name not in self.models:
             raise NoSuchResultError(f'there is no model "{name}", only {listing(self.models)}')

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from errbar.reports.document import Cell, Column, Document, Item, Number, Table, Word
 from errbar.reports.escape import plain, prose
-from errbar.reports.wording import shortened
+from errbar.reports.wording import series, shortened
 
 _STYLES = {"bold": 1, "quiet": 2, "bad": 31, "good": 32, "caution": 33}
 _GAP = "  "
+_NARROW_KEY, _MOST_PARTS = 24, 2
 
 
 class _Span(NamedTuple):
@@ -74,25 +75,37 @@ class Terminal:
             room -= 2
 
     def _items(self, items: Sequence[Item]) -> str:
-        tags = [("! " if tag.text == "warning" else "") + tag.text for tag, _ in items]
+        tags = [("! " if tag.text == "warning" else "") + tag.text for tag, *_ in items]
         indent = max(map(len, tags)) + len(_GAP)
         return "\n".join(
             self._paint(name, tag.tone)
             + " " * (indent - len(name))
             + self._wrap(prose(message, self.flags, str, _keyword), indent)
-            for name, (tag, message) in zip(tags, items, strict=True)
+            for name, (tag, message, _) in zip(tags, items, strict=True)
         )
 
+    def _parts(self, table: Table, room: int) -> list[Sequence[_Strip]]:
+        """The table laid out, with its names shortened if that takes fewer parts."""
+        layouts = []
+        for most in (self.width // 2, _NARROW_KEY):
+            strips = [
+                self._strip(column, [row[index] for row in table.rows], most)
+                for index, column in enumerate(table.columns)
+                if index >= table.grouped
+            ]
+            layouts.append(list(_fitted(strips, room)))
+            if len(layouts[0]) == 1:
+                break
+        return min(layouts, key=len)
+
     def _table(self, table: Table) -> str:
-        first = int(table.grouped)
-        indent = _GAP * first
-        strips = [
-            self._strip(column, [row[index] for row in table.rows])
-            for index, column in enumerate(table.columns)
-            if index >= first
-        ]
-        blocks = []
-        for part in _fitted(strips, self.width - len(indent)):
+        indent, caption, blocks = _GAP * table.grouped, table.caption, []
+        parts = self._parts(table, self.width - len(indent))
+        if table.whole and parts[_MOST_PARTS:]:  # An excerpt should not run on for screens.
+            columns = (strip.column for part in parts[_MOST_PARTS:] for strip in part)
+            hidden = series(column.heading for column in columns if column.kind != "key")
+            parts, caption = parts[:_MOST_PARTS], f"{caption} Other formats also have {hidden}."
+        for part in parts:
             heading, *rows = (
                 indent + _GAP.join(cells).rstrip()
                 for cells in zip(*(strip.lines for strip in part), strict=True)
@@ -103,15 +116,15 @@ class Terminal:
                     lines.append(self._wrap(str(group := row[0])))
                 lines.append(line)
             blocks.append("\n".join(lines))
-        caption = [self._paint(self._wrap(table.caption), "quiet")] if table.caption else []
-        return "\n".join(["\n\n".join(blocks), *caption])
+        closing = [self._paint(self._wrap(caption), "quiet")] if caption else []
+        return "\n".join(["\n\n".join(blocks), *closing])
 
-    def _strip(self, column: Column, cells: Sequence[Cell]) -> _Strip:
+    def _strip(self, column: Column, cells: Sequence[Cell], most: int) -> _Strip:
         if column.kind == "estimate":
             rows = list(_aligned([cell for cell in cells if isinstance(cell, Number)]))
         else:
-            rows = [[self._span(cell)] for cell in cells]
-        rows.insert(0, [self._span(column.heading)._replace(style="quiet")])
+            rows = [[_span(cell, most)] for cell in cells]
+        rows.insert(0, [_span(column.heading, self.width // 2)._replace(style="quiet")])
         widths = [sum(_width(span.text) for span in row) for row in rows]
         width, lines = max(widths), []
         for row, used in zip(rows, widths, strict=True):
@@ -119,14 +132,14 @@ class Terminal:
             lines.append(padding + text if column.kind == "amount" else text + padding)
         return _Strip(column, width, lines)
 
-    def _span(self, cell: Cell) -> _Span:
-        if isinstance(cell, Word):
-            return _Span(*cell)
-        text = (
-            cell.shown if isinstance(cell, Number) else cell if isinstance(cell, str) else cell.text
-        )
-        text, most = plain(text), self.width // 2
-        return _Span(shortened(text, most if _width(text) == len(text) else most // 2))
+
+def _span(cell: Cell, most: int) -> _Span:
+    if isinstance(cell, Word):
+        return _Span(*cell)
+    if isinstance(cell, Number):
+        return _Span(cell.shown)
+    text = plain(cell if isinstance(cell, str) else cell.text)
+    return _Span(shortened(text, most if _width(text) == len(text) else most // 2))
 
 
 def _keyword(word: str) -> str:

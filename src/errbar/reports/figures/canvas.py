@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 
 from errbar.arrays import Array
 from errbar.reports.document import Number
@@ -77,17 +76,17 @@ def unit_square(ax: Axes, *, diagonal: bool = False) -> None:
 
 def percents(axis: Any) -> None:
     """Show an axis of shares as percentages."""
-    axis.set_major_formatter(PercentFormatter(1, decimals=None))
-    axis.get_major_locator().set_params(nbins=5, steps=[1, 2, 5, 10])
+    axis.set_major_formatter(lambda share, _: f"{100 * share:.6g}%")
+    axis.get_major_locator().set_params(nbins=6, steps=[1, 2, 5, 10])
 
 
-def legend(ax: Axes, lines: Sequence[Any], *, always: bool = False) -> None:
-    """Name the lines above the axes' foot, where no curve can run through the names."""
-    if len(lines) > 1 or always:
+def legend(ax: Axes, lines: Sequence[Any]) -> None:
+    """Name the lines below the axes, where no curve can run through the names."""
+    if len(lines) > 1:
         names = [line.get_label() for line in lines]
         across = max(1, min(len(names), 50 // (max(map(len, names)) + 6)))
         ax.legend(
-            lines, names, loc="upper center", bbox_to_anchor=(0.5, 0), borderaxespad=3.2,
+            lines, names, loc="upper center", bbox_to_anchor=(0.5, 0), borderaxespad=3.6,
             ncols=across, frameon=False, columnspacing=1.2, handletextpad=0.5,
         )  # fmt: skip
 
@@ -115,7 +114,7 @@ def forest(
     margin = (most - least) * 0.06 or abs(most) * 0.1 or 0.1
     rows, shades = np.arange(len(names)), np.array(colours or [BLUE] * len(names))
     ends = np.clip([low, high], least - margin / 2, most + margin / 2)
-    ax.hlines(rows, *ends, colors=shades, linewidth=1.5)
+    ax.hlines(rows, ends[0], ends[1], colors=list(shades), linewidth=1.5)
     ax.scatter(value, rows, s=22, c=shades, zorder=3)
     for end, drawn, marker in zip((low, high), ends, "<>", strict=True):
         if (open_ended := np.isinf(end)).any():

@@ -108,9 +108,14 @@ def _series(
     if len(areas) > _MOST_CURVES + 1:
         areas = sorted(areas, key=weakness)[:_MOST_CURVES]
         subject = f"for the {_MOST_CURVES} weakest classes"
-    pens = canvas.pens(label_name(result.label) for result in areas)
+    pens = canvas.pens(_class_name(result.label) for result in areas)
     found = [curves.thresholds(report, label=result.label, model=model) for result in areas]
     return of_model(subject, report, model), list(zip(pens, found, strict=True))
+
+
+def _class_name(label: Label | None) -> str:
+    """A bare number in a legend could be anything."""
+    return label_name(label) if isinstance(label, str) else f"class {label_name(label)}"
 
 
 def _commonest(report: BaseReport) -> Label:
@@ -184,9 +189,9 @@ def thresholds(
     unit = curves.score_unit(report, points.model_index(report, model))
     ax = axes(ax, of_model("Metrics by threshold", report, model), f"threshold ({unit})")
     *rates, f1 = canvas.pens(["precision", "recall", "f1"])
-    x, steps = curve["threshold"], {"drawstyle": "steps-pre"} if len(finite) < 100 else {}
-    lines = [banded(ax, pen, x, *_columns(curve, pen.name), **steps) for pen in rates]
-    canvas.legend(ax, [*lines, *ax.plot(x, curve["f1"], **f1.style, **steps)])  # type: ignore[arg-type]
+    x, steps = curve["threshold"], "steps-pre" if len(finite) < 100 else "default"
+    lines = [banded(ax, pen, x, *_columns(curve, pen.name), drawstyle=steps) for pen in rates]
+    canvas.legend(ax, [*lines, *ax.plot(x, curve["f1"], **f1.style, drawstyle=steps)])
     ax.set_ylim(-0.02, 1.02)
     return ax
 

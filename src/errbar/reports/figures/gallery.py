@@ -15,6 +15,7 @@ from errbar.reports.curves.points import NoPictureError
 from errbar.reports.figures import classification, fitting, forests, ranking, regression
 from errbar.reports.figures.canvas import SIZE
 from errbar.reports.report import BaseReport
+from errbar.reports.selection import leading
 
 Draw = Callable[..., Axes]
 
@@ -73,13 +74,14 @@ def of_whole(report: BaseReport) -> list[Picture]:
 
 
 def of_slices(report: BaseReport) -> list[Picture]:
-    """A forest of the first metric for each slicing."""
-    slicings = report._run.plan.request.by
-    if report.comparisons:
-        named = [{"candidate": name} for name in report.models[1:]]
-        draws = [partial(forests.differences, by=by, **one) for by in slicings for one in named]
-    else:
-        draws = [partial(forests.slices, by=by) for by in slicings]
+    """A forest of the first metric for each slicing. A lone one gets the second's beside it."""
+    draw: Draw = forests.differences if report.comparisons else forests.slices
+    whose = [{"candidate": name} for name in report.models[1:]] if report.comparisons else [{}]
+    draws = [partial(draw, by=by, **one) for by in report._run.plan.request.by for one in whose]
+    single = [result for result in report.results if not result.slice and result.label is None]
+    if len(draws) == 1 and single:
+        others = [result.metric for result in single if result.metric != leading(single).metric]
+        draws += [partial(draws[0], metric=metric) for metric in others[:1]]
     return list(_drawn(report, draws[:_MOST_FORESTS]))
 
 
@@ -92,8 +94,11 @@ def _drawn(report: BaseReport, draws: list["partial[Axes]"]) -> Iterator[Picture
                 ax = draw(report, ax=figure.subplots())
             except NoPictureError:
                 continue
-            if draw.func in _FORESTS or len(ax.get_yticks()) > 14:
-                figure.set_figheight(0.8 + 0.22 * max(len(ax.get_yticks()), 3))
+            rows = len(ax.get_yticks())
+            if draw.func in _FORESTS:
+                figure.set_figheight(0.8 + 0.22 * max(rows, 3))
+            elif draw.func is classification.per_class_accuracy:
+                figure.set_figheight(min(0.8 + 0.6 * rows, max(SIZE[1], 0.8 + 0.17 * rows)))
             title = ax.get_title("left").replace(r"\$", "$")
             ax.set_title("", loc="left")
             yield Picture(title, _CAPTIONS[draw.func], _svg(figure))

@@ -14,10 +14,12 @@ from errbar.summaries.histogram import Histogram
 from errbar.version import __version__
 
 
-def _stated(result: Result) -> str:
+def _stated(result: Result, *, brief: bool = False) -> str:
     value, *ends = Number.of(result.estimate).texts()
-    level = result.estimate.level
-    return f"{value} ({percent(level)} interval {' to '.join(ends)})" if ends and level else value
+    if not ends or result.estimate.level is None:
+        return value
+    kind = "" if brief else f"{percent(result.estimate.level)} interval "
+    return f"{value} ({kind}{' to '.join(ends)})"
 
 
 def answer(report: BaseReport) -> str:
@@ -48,9 +50,8 @@ def answer(report: BaseReport) -> str:
         )
     elif len(report.models) == 1 and len({result.estimate for result in classes}) > 1:
         weakest = min((r for r in classes if r.metric == classes[0].metric), key=weakness)
-        metric = short_name(weakest)
-        shown = Number.of(weakest.estimate).shown
-        sentences.append(f"Class {label_name(weakest.label)} fares worst, with {metric} {shown}.")
+        finding = f"{short_name(weakest)} {_stated(weakest, brief=bool(sentences))}"
+        sentences.append(f"The weakest class is {label_name(weakest.label)}, with {finding}.")
     return " ".join(sentences)
 
 
@@ -58,7 +59,9 @@ def about_pictures(report: BaseReport) -> str:
     """What the pictures' bands mean, and what they were drawn from."""
     request, sentences = report._run.plan.request, []
     if report.level is not None:
-        sentences.append(f"Bars and bands are {percent(report.level)} intervals, point by point.")
+        sentences.append(
+            f"Whiskers and bands are {percent(report.level)} intervals, point by point."
+        )
         if not has_bands(report) and report.task != "ranking":
             sentences = ["Curves have no bands, since those would ignore the clusters."]
     if request.average_over and report.task != "ranking":

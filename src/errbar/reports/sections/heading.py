@@ -21,11 +21,15 @@ def title(report: BaseReport) -> str:
 
 def columns(report: BaseReport) -> str:
     """Which columns played which part."""
-    request = report._run.plan.request
+    request, several = report._run.plan.request, len(report.models) > 1
     parts = [_field("truth", request.truth)] if request.truth else []
-    parts += (_model(model, named=len(request.models) > 1) for model in request.models)
+    for text, models in grouped(request.models, _fields).items():
+        obvious = len(models) == 1 and quote(models[0].name) in text
+        parts.append(text + f" of {series(m.name for m in models)}" * (several and not obvious))
     parts += [f"query {quote(request.query)}"] if request.query not in (None, "query") else []
-    return "; ".join(parts) if any('"' in part for part in parts) else f"from {series(parts)}"
+    if request.truth and not any('"' in part for part in parts):  # Arrays have no names.
+        return f"{series(parts[1:])} against the truth"
+    return "; ".join(parts)
 
 
 def settled(report: BaseReport) -> str:
@@ -45,11 +49,9 @@ def _field(word: str, field: Field) -> str:
     return f"{word} {', '.join(names)}" if names else word
 
 
-def _model(model: Model, *, named: bool) -> str:
-    given = [(word, f) for word, f in (("pred", model.pred), (model.kind, model.numbers)) if f]
-    text = " and ".join(_field(*pair) for pair in given) or model.kind
-    obvious = any(field.headers == (model.name,) for _, field in given)
-    return f"{text} for {model.name}" if named and not obvious else text
+def _fields(model: Model) -> str:
+    given = ("pred", model.pred), (model.kind, model.numbers)
+    return " and ".join(_field(word, field) for word, field in given if field) or model.kind
 
 
 def _classes(report: BaseReport) -> Iterator[str]:
@@ -84,7 +86,7 @@ def _rows(report: BaseReport) -> Iterator[str]:
 
 
 def conventions(report: BaseReport) -> str:
-    """The options in force, each once, with its metrics named where they disagree."""
+    """The options in force that the metrics' spellings leave unsaid, each once."""
     settings = [
         (option, option_text(value), result.metric)
         for result in {r.metric: r for r in report.results if not r.slice}.values()
@@ -94,7 +96,10 @@ def conventions(report: BaseReport) -> str:
     parts = []
     for option, uses in grouped(settings, lambda setting: setting[0]).items():
         values = grouped(uses, lambda setting: setting[1])
+        general = report.task == "ranking" and len(values) == 1
         for value, same in values.items():
-            whose = f" ({series(metric for *_, metric in same)})" if len(values) > 1 else ""
-            parts.append(f"{option}={value}{whose}")
+            if general:
+                parts.append(f"{option}={value}")
+            elif unsaid := [metric for *_, metric in same if option not in metric]:
+                parts.append(f"{option}={value} ({series(unsaid)})")
     return ", ".join(parts)

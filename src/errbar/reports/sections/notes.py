@@ -10,6 +10,7 @@ from errbar.notes import Note, Severity
 from errbar.reports.document import Item, Word
 from errbar.reports.report import BaseReport
 from errbar.reports.sections.estimates import sliced
+from errbar.reports.selection import grouped
 from errbar.reports.wording import model_of, place, series, slice_name
 
 Subject = Result | Difference
@@ -23,16 +24,21 @@ def merged_notes(report: BaseReport) -> list[Item]:
     subjects: dict[Note, list[Subject]] = defaultdict(list)
     for note, subject in _noted(report):
         subjects[note].append(subject)
-    kinds: dict[object, list[Note]] = defaultdict(list)
-    for note, own in subjects.items():
-        exact = any(map(_is_whole, own))  # A note on a headline number keeps its particulars.
-        kinds[note if exact else (note.code, _PARTICULARS.sub("", note.message))].append(note)
+    headline = {note: None for note, own in subjects.items() if any(map(_is_whole, own))}
+    said = {_kind(note) for note in headline if note.severity == "info"}
+    # A note on a headline number keeps its particulars; the others are merged by their kind.
+    minor = (note for note in subjects if note not in headline and _kind(note) not in said)
     items = [Item(TAGS[note.severity], note.message) for note in dict.fromkeys(report.notes)]
-    for first, *others in kinds.values():
-        about = _about([s for note in (first, *others) for s in subjects[note]], report)
-        example = f", such as {place(subjects[first][0])}" if others else ""
-        items.append(Item(TAGS[first.severity], f"{about}{example}: {first.message}"))
+    for first, *others in (*([note] for note in headline), *grouped(minor, _kind).values()):
+        own = [subject for note in (first, *others) for subject in subjects[note]]
+        about = _about(own, report) + (f", such as {place(own[0])}" if others else "")
+        only_slices = all(subject.slice for subject in own)
+        items.append(Item(TAGS[first.severity], f"{about}: {first.message}", only_slices))
     return sorted(items, key=lambda item: item.tag != TAGS["warning"])
+
+
+def _kind(note: Note) -> tuple[str, str]:
+    return note.code, _PARTICULARS.sub("", note.message)
 
 
 def _noted(report: BaseReport) -> Iterator[tuple[Note, Subject]]:
