@@ -37,7 +37,8 @@ def delong_interval(auc: Array, sides: Sides, spread: Spread, level: float) -> E
 
 def auc_interval(auc: Array, sides: Sides, spread: Spread, level: float) -> Ends:
     """DeLong's variance on the logit scale, joined by Newcombe's interval when errors are few."""
-    variance, freedom = (spread.variance, spread.units - 1) if spread.clustered else sides.delong()
+    variance, freedom = (spread.variance, np.inf) if spread.clustered else sides.delong()
+    freedom = np.minimum(freedom, spread.design_freedom)
     arm = student_quantile(level, freedom) * np.sqrt(variance) / (auc * (1 - auc))
     ends = special.expit(special.logit(auc) - arm), special.expit(special.logit(auc) + arm)
     deflation = spread.deflation(level)
@@ -65,4 +66,4 @@ def precision_interval(value: Array, sides: Sides, spread: Spread, level: float)
     """For average precision: a proportion at an effective n that stays finite at 0 and 1."""
     m = sides.positives / spread.deflation(level)
     n = (value * (1 - value) + 4 / m) / (spread.variance + 4 / m**2)
-    return wilson(value, n, level, spread.student(level) if spread.clustered else None)
+    return wilson(value, n, level, spread.critical(level))

@@ -17,26 +17,27 @@ class Test(NamedTuple):
     p_value: Array
 
 
-def normal_test(centre: Array, variance: Array, level: float) -> Test:
-    """A z test; NaN with no variance."""
+def wald_test(
+    centre: Array, variance: Array, level: float, freedom: Array | float = np.inf
+) -> Test:
+    """A t test, or with infinite `freedom` a z test; NaN with no variance."""
     error = np.sqrt(np.where(variance > 0, variance, np.nan))
-    arm = normal_quantile(level) * error
-    return Test(centre - arm, centre + arm, 2 * special.ndtr(-np.abs(centre) / error))
+    arm = student_quantile(level, freedom) * error
+    return Test(centre - arm, centre + arm, 2 * special.stdtr(freedom, -np.abs(centre) / error))
 
 
 def paired_t(difference: Array, spread: Spread, level: float) -> Test:
-    """Student's paired test; NaN with no variance."""
-    error, freedom = np.where(spread.variance > 0, spread.error, np.nan), spread.units - 1
-    arm = student_quantile(level, freedom) * error
-    p_value = 2 * special.stdtr(freedom, -np.abs(difference) / error)
-    return Test(difference - arm, difference + arm, p_value)
+    """Student's paired test."""
+    return wald_test(difference, spread.error**2, level, spread.freedom)
 
 
 def bonett_price(difference: Array, spread: Spread, level: float) -> Test:
     """Paired proportions, after adding one row that only each of the two models gets right."""
-    n = spread.rows
-    lead, discordant = n * difference, n * n * spread.variance + n * difference**2 + 2
-    return normal_test(lead / (n + 2), (discordant - lead**2 / (n + 2)) / (n + 2) ** 2, level)
+    n = spread.rows / np.maximum(spread.design_effect, 1.0)
+    lead = n * difference
+    discordant = n * (spread.rows * spread.row_variance + difference**2) + 2
+    variance = (discordant - lead**2 / (n + 2)) / (n + 2) ** 2
+    return wald_test(lead / (n + 2), variance, level, spread.design_freedom)
 
 
 def mover(

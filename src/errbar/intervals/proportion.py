@@ -36,6 +36,5 @@ def proportion_interval(share: Array, spread: Spread, level: float) -> Ends:
     n = np.where(
         varies, np.minimum(spread.rows, share * (1 - share) / spread.variance), spread.units
     )
-    if not spread.clustered:
-        return wilson(share, n, level)
-    return hull(wilson(share, n, level, spread.student(level)), mean_interval(share, spread, level))
+    ends = wilson(share, n, level, spread.critical(level))
+    return hull(ends, mean_interval(share, spread, level)) if spread.clustered else ends

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
@@ -11,7 +11,7 @@ import numpy as np
 from errbar.arrays import Array, Label, cross
 from errbar.errors import InputError, listing
 from errbar.intervals.mean import SKEW_LIMIT
-from errbar.intervals.paired import Test
+from errbar.intervals.paired import Test, mover
 from errbar.intervals.spread import Ends, Spread
 from errbar.notes import Flag
 from errbar.summaries.base import Spec, Summary
@@ -22,6 +22,7 @@ Average: TypeAlias = Literal["binary", "macro", "micro", "weighted", "none"]
 
 FEW_CLUSTERS = 20
 FEW_ROWS_IN_A_CLASS = 10
+_ROUGH = ("few_clusters", "small_class", "too_few_rows")
 
 
 def usual_average(classes: int) -> Average:
@@ -136,6 +137,22 @@ def no_test(like: Array) -> Test:
     return Test(*np.full((3, len(like)), np.nan))
 
 
+def joined_arms(
+    own: tuple[Measured, Measured], correlation: Array, level: float, method: str = "mover"
+) -> Contrast:
+    """The paired test that is built from the two models' own intervals, and shares their doubts."""
+    old, new = own
+    if old.ends is None or new.ends is None:
+        return Contrast(no_test(old.value), method)
+    doubts: dict[str, Flag] = {}
+    for flag in (*new.flags, *old.flags):
+        if flag.code in _ROUGH:
+            first = doubts.get(flag.code, flag)
+            doubts[flag.code] = replace(first, mask=first.mask | flag.mask)
+    test = mover((old.value, new.value), (old.ends, new.ends), correlation, level)
+    return Contrast(test, method, list(doubts.values()))
+
+
 def cluster_flags(spread: Spread) -> list[Flag]:
     """The warning for too few clusters."""
     if not spread.clustered:
@@ -155,9 +172,9 @@ def skew_flag(skew: Array) -> Flag:
 
 
 def small_class_flag(smallest: Array) -> Flag:
-    """The warning for a class with few rows, given the rows in the smallest."""
-    message = f"a class has fewer than {FEW_ROWS_IN_A_CLASS} rows, so the interval is rough"
-    return Flag(smallest < FEW_ROWS_IN_A_CLASS, "small_class", "warning", message)
+    """The warning for a class with few rows, given Kish's n for the smallest."""
+    message = f"a class has, in effect, under {FEW_ROWS_IN_A_CLASS} rows, so the interval is rough"
+    return Flag(np.round(smallest, 9) < FEW_ROWS_IN_A_CLASS, "small_class", "warning", message)
 
 
 def left_out_flag(left_out: Array, classes: Sequence[Label]) -> Flag:

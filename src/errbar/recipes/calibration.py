@@ -8,10 +8,9 @@ import numpy as np
 from errbar.arrays import Array, sum_by
 from errbar.inputs.rows import Rows
 from errbar.intervals.calibration import calibration_interval, noise_floor
-from errbar.intervals.paired import mover
 from errbar.intervals.spread import Spread, normal_quantile
 from errbar.notes import Flag
-from errbar.recipes.base import Contrast, Measured, Recipe, View, cluster_flags, no_test
+from errbar.recipes.base import Contrast, Measured, Recipe, View, cluster_flags, joined_arms
 from errbar.summaries.base import Spec, Summary
 from errbar.summaries.moments import Term
 from errbar.summaries.sums import Sums
@@ -105,8 +104,4 @@ class CalibrationError(Recipe):
         self, view: View, model: int, own: tuple[Measured, Measured], level: float
     ) -> Contrast:
         """The two intervals' arms, with no credit taken for the pairing."""
-        old, new = own
-        if old.ends is None or new.ends is None:
-            return Contrast(no_test(old.value), "conservative")
-        test = mover((old.value, new.value), (old.ends, new.ends), np.zeros(len(old.value)), level)
-        return Contrast(test, "conservative")
+        return joined_arms(own, np.zeros(len(own[0].value)), level, "conservative")

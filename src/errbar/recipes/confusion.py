@@ -8,7 +8,7 @@ import numpy as np
 
 from errbar.arrays import Array
 from errbar.errors import InputError, listing
-from errbar.intervals.paired import normal_test
+from errbar.intervals.paired import wald_test
 from errbar.intervals.proportion import proportion_interval
 from errbar.intervals.spread import Ends, normal_quantile
 from errbar.notes import Flag
@@ -22,7 +22,6 @@ from errbar.recipes.base import (
     left_out_flag,
     small_class_flag,
 )
-from errbar.recipes.means import paired_mean
 from errbar.recipes.tables import Confusion, Tables
 from errbar.recipes.traced import Traced
 from errbar.summaries.base import Spec, Summary
@@ -44,8 +43,7 @@ class OfConfusion(Recipe):
 
     A `proportion` is a share of some of the rows. With `unpredicted_is_zero`, a class that occurs
     but leaves the formula undefined scores 0. `cost` gives the cost of each mistake between K
-    ordered classes. `bias` is how far below the truth each class's estimate tends to be, given a
-    padded table and the weight of one row.
+    ordered classes. A formula that is averaged must be a ratio of sums of the class's counts.
     """
 
     formula: Callable[[Confusion], Ratio]
@@ -54,7 +52,6 @@ class OfConfusion(Recipe):
     proportion: bool = False
     unpredicted_is_zero: bool = False
     cost: Callable[[int], Array] | None = None
-    bias: Callable[[Confusion, Array], Array] | None = None
 
     def specs(self, models: tuple[int, ...]) -> Sequence[Spec[Summary]]:
         """The counts."""
@@ -94,12 +91,9 @@ class OfConfusion(Recipe):
             measured.ends = np.where(unpredicted, 0.0, low), np.where(unpredicted, 1.0, high)
             measured.flags += cluster_flags(spread)
             return measured
-        deflation = np.ones(tables.groups)
-        if tables.clustered:
-            spread = tables.spread(scorer.influence())
-            deflation = spread.deflation(view.level)
-            measured.flags += cluster_flags(spread)
-        measured.ends = scorer.padded_interval(deflation, view.level)
+        spread = tables.spread(scorer.influence())
+        measured.ends = scorer.padded_interval(spread.deflation(view.level), view.level)
+        measured.flags += cluster_flags(spread)
         measured.flags.append(small_class_flag(_smallest_class(tables, average)))
         return measured
 
@@ -111,24 +105,22 @@ class OfConfusion(Recipe):
         old, new = _Scorer(self, tables, 1, average), _Scorer(self, tables, 2, average)
         as_proportion = self.proportion and average in ("table", "binary", "none")
         flags = [] if as_proportion else [small_class_flag(_smallest_class(tables, average))]
-        if tables.clustered:
-            base = np.maximum(old.base(), new.base()) if as_proportion else 1.0
-            spread = tables.spread(new.influence() - old.influence(), base)
-            test, method, doubts = paired_mean(new.value - old.value, spread, level)
-            return Contrast(test, method, [*doubts, *flags])
+        base = np.maximum(old.base(), new.base()) if as_proportion else 1.0
+        spread = tables.spread(new.influence() - old.influence(), base)
+        effect = np.maximum(spread.design_effect, 1.0)
         # A rate within one class of two needs the whole added row in that class.
         added = 2.0 if as_proportion and average != "table" else 1.0
-        row, active = _row_weight(tables), _padded_classes(old.seen | new.seen)
+        row, active = _row_weight(tables) * effect, _padded_classes(old.seen | new.seen)
         padded = [(s, s.confusion.padded(active, added * row)) for s in (old, new)]
         before, after = (scorer.score(confusion) for scorer, confusion in padded)
         a, b = padded[0][1].slopes(before), padded[1][1].slopes(after)
         change = tables.influence(b, 2) - tables.influence(a, 1)
         count = active.sum(axis=1)
         pseudo = b.wrong_squares(active, a.right) + a.wrong_squares(active, b.right)
-        variance = tables.total(change**2 * tables.counts.sums[2])
+        variance = effect * tables.total(change**2 * tables.counts.sums[2])
         variance += added * row**2 * pseudo / (count * (count - 1))
-        test = normal_test((after.value - before.value)[:, 0], variance, level)
-        return Contrast(test, "paired delta", flags)
+        test = wald_test((after.value - before.value)[:, 0], variance, level, spread.design_freedom)
+        return Contrast(test, "paired delta", flags + cluster_flags(spread))
 
 
 class _Scorer:
@@ -187,9 +179,20 @@ class _Scorer:
         pseudo = (slopes.right**2 * active).sum(axis=1) + slopes.wrong_squares(active) / (count - 1)
         variance = deflation * tables.total(influence**2 * tables.counts.sums[2])
         arm = normal_quantile(level) * np.sqrt(variance + 2 * row**2 * pseudo / count)
-        if self._recipe.bias and self._average == "macro":
-            centre = centre + np.nansum(self._recipe.bias(table, row) * self._weights, axis=1)
+        if self._average in ("macro", "weighted"):
+            centre = centre - self._bias(table, row)
         return centre - arm, centre + arm
+
+    def _bias(self, table: Confusion, row: Array) -> Array:
+        """Averaging over classes shrinks their noise but not their bias, which then matters."""
+        weighted, (part, whole) = self._average == "weighted", self._ratio(table)
+        shares = self._weights
+        if weighted:
+            shares = (table.tp.value + table.fn.value) * (shares > 0)
+            shares = shares / shares.sum(axis=1, keepdims=True)
+        # The expansion fails on less than one row.
+        each = np.minimum(row[:, None], table.tp.value + table.fp.value + table.fn.value)
+        return np.nansum(each * table.ratio_bias(part, whole, weighted) * shares, axis=1)
 
     def flags(self, view: View) -> list[Flag]:
         zeroed, classes = self._zeroed & (self._weights != 0), view.classes
@@ -218,9 +221,7 @@ def _padded_classes(seen: Array) -> Array:
 
 
 def _smallest_class(tables: Tables, average: str) -> Array:
-    rows = tables.by_class(0, tables.counts.sums[0])
-    return (
-        rows.min(axis=1)
-        if average in ("binary", "none")
-        else np.where(rows > 0, rows, np.inf).min(axis=1)
-    )
+    """Kish's n for the smallest class. Of several, those absent from the truth don't count."""
+    weight, square = (tables.by_class(0, sums) for sums in tables.counts.sums[1:])
+    absent = 0.0 if average in ("binary", "none") else np.inf
+    return np.where(weight > 0, weight * (weight / square), absent).min(axis=1)

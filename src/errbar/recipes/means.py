@@ -8,89 +8,29 @@ import numpy as np
 
 from errbar.arrays import Array
 from errbar.errors import counted
-from errbar.inputs.rows import Rows
 from errbar.intervals.mean import mean_interval, ratio_interval
-from errbar.intervals.paired import Test, bonett_price, paired_t
+from errbar.intervals.paired import bonett_price
 from errbar.intervals.proportion import proportion_interval
 from errbar.intervals.spread import Ends, Spread
-from errbar.kernels.moments import MEAN, MOST, ROWS, W1, W2, W3_D3
-from errbar.notes import Flag, Severity
-from errbar.recipes.base import (
-    Contrast,
-    Layout,
-    Measured,
-    Recipe,
-    View,
-    cluster_flags,
-    no_test,
-    skew_flag,
-)
+from errbar.kernels.moments import MOST, ROWS, W1
+from errbar.notes import Flag
+from errbar.recipes.base import Contrast, Measured, Recipe, View, cluster_flags, no_test
+from errbar.recipes.pooled import Pooled, paired_mean, without_spread
 from errbar.recipes.traced import Traced
+from errbar.recipes.watch import Watch
 from errbar.summaries.base import Spec, Summary
-from errbar.summaries.moments import Moments, MomentsOf, Term
-from errbar.summaries.sums import Sums
+from errbar.summaries.moments import MomentsOf, Term
 
-
-@dataclass(frozen=True)
-class Watch(Spec[Sums]):
-    """Counts the units where a condition holds, for a note whose message has a `{count}`."""
-
-    condition: Term
-    code: str
-    severity: Severity
-    message: str
-    noun: tuple[str, str] = ("row", "rows")
-    model: int = 0
-
-    @property
-    def key(self) -> str:
-        """The summary's name."""
-        return f"watch[{self.model}]:{self.condition.key}"
-
-    def build(self, rows: Rows) -> Sums:
-        """Count a batch."""
-        found = self.condition.values(rows, self.model)
-        return Sums.of(rows, found * rows.weight if rows.frequency else found)
-
-    def flag(self, view: View, model: int) -> Flag:
-        """The note, for each group that has such units."""
-        counts = view.summary(replace(self, model=model)).by(view.layout.group, view.layout.size)
-
-        def message(index: int) -> str:
-            return self.message.format(count=counted(counts[index], *self.noun))
-
-        return Flag(counts > 0, self.code, self.severity, message)
-
-
-class Pooled:
-    """Moments for each group of a layout."""
-
-    def __init__(self, moments: Moments, layout: Layout) -> None:
-        self._moments, self._layout = moments, layout
-        self.groups = moments.by(layout.group, layout.size).padded(layout.size)
-        self.means = self.groups.terms[..., MEAN] + self.groups.strays[..., 1]
-        self.strays = self.groups.strays[..., 0]
-
-    def skew(self, term: int) -> Array:
-        """The skewness of one term's mean."""
-        squares, cubes = self.groups.products[:, term, term], self.groups.terms[:, term, W3_D3]
-        return Spread.of_rows(squares, cubes, squares).skew
-
-    def spread(self, gradient: Array, leading: int) -> Spread:
-        """The spread of a function of the means. Its skew over rows is the `leading` term's."""
-        groups, layout = self.groups, self._layout
-        slope = gradient / groups.sizes[:, W1, None]
-        squares = np.maximum(np.einsum("gi,gij,gj->g", slope, groups.products, slope), 0.0)
-        rows = groups.sizes[:, W1] * (groups.sizes[:, W1] / groups.sizes[:, W2])
-        spread = Spread(squares, self.skew(leading), rows, squares, rows)
-        if layout.cluster is None:
-            return spread
-        unit, group = layout.units
-        units = self._moments.by(unit, len(group))
-        owner, size = group[units.cell], units.sizes[:, W1]
-        centres = groups.terms[owner, :, MEAN]
-        influence = ((units.means_about(centres) - centres) * slope[owner]).sum(axis=1) * size
-        return spread.with_clusters(owner, influence, size)
+__all__ = [
+    "Largest",
+    "Mean",
+    "Pooled",
+    "RatioOfMeans",
+    "Share",
+    "Watch",
+    "paired_mean",
+    "without_spread",
+]
 
 
 @dataclass(frozen=True)
@@ -123,22 +63,15 @@ class Mean(Recipe):
 
     def _flags(self, pooled: Pooled) -> list[Flag]:
         strays, mean = pooled.strays[:, 0], pooled.means[:, 0]
+
+        def infinite(index: int) -> str:
+            return self.infinite.format(count=counted(strays[index], "row"))
+
+        cancelled, empty = np.isnan(mean) & (strays > 0), pooled.groups.sizes[:, ROWS] == 0
         return [
-            Flag(
-                np.isinf(mean),
-                "infinite",
-                "warning",
-                lambda i: self.infinite.format(count=counted(strays[i], "row")),
-            ),
-            Flag(
-                np.isnan(mean) & (strays > 0),
-                "undefined",
-                "warning",
-                "infinite inputs leave it undefined",
-            ),
-            Flag(
-                pooled.groups.sizes[:, ROWS] == 0, "undefined", "warning", "every unit was left out"
-            ),
+            Flag(np.isinf(mean), "infinite", "warning", infinite),
+            Flag(cancelled, "undefined", "warning", "infinite inputs leave it undefined"),
+            Flag(empty, "undefined", "warning", "every unit was left out"),
         ]
 
     def specs(self, models: tuple[int, ...]) -> Sequence[Spec[Summary]]:
@@ -182,29 +115,15 @@ class Mean(Recipe):
         self, view: View, model: int, own: tuple[Measured, Measured], level: float
     ) -> Contrast:
         """The delta method on the joint moments of the baseline's terms and their changes."""
-        old, new, count = (
-            self._slope(view, 0),
-            self._slope(view, model),
-            len(self._spec((0,)).terms),
-        )
+        old, new = self._slope(view, 0), self._slope(view, model)
+        count = len(self._spec((0,)).terms)
         gradient = np.hstack([(new - old)[:, :count], new[:, :count], (new - old)[:, count:]])
         spread = self._pooled(view, (0, model)).spread(gradient, count)
+        # A heavy tail that this sample shows in only one model is still in their difference.
+        skews = [self._pooled(view, (index,)).skew(0) for index in (0, model)]
+        skews.append(np.broadcast_to(spread.other_skew, len(gradient)))
+        spread = replace(spread, other_skew=np.fmax.reduce(np.abs(skews)))
         return self._test(own[1].value - own[0].value, spread, level)
-
-
-def without_spread(ends: Ends, spread: Spread) -> tuple[Ends, list[Flag]]:
-    """A mean's ends and warnings. A sample that does not vary gets a note, not a zero width."""
-    flat = (spread.variance == 0) | (spread.row_variance == 0)
-    message = "the values do not vary, so the sample says nothing of how much they could"
-    low, high = (np.where(flat, np.nan, end) for end in ends)
-    return (low, high), [Flag(flat, "no_spread", "warning", message), skew_flag(spread.skew)]
-
-
-def paired_mean(difference: Array, spread: Spread, level: float) -> Contrast:
-    """The paired t test, with its warnings."""
-    test = paired_t(difference, spread, level)
-    (low, high), flags = without_spread((test.low, test.high), spread)
-    return Contrast(Test(low, high, test.p_value), "paired t", flags + cluster_flags(spread))
 
 
 @dataclass(frozen=True)
@@ -217,9 +136,8 @@ class Share(Mean):
         return proportion_interval(value, spread, level), []
 
     def _test(self, difference: Array, spread: Spread, level: float) -> Contrast:
-        if spread.clustered:
-            return paired_mean(difference, spread, level)
-        return Contrast(bonett_price(difference, spread, level), "bonett-price")
+        test = bonett_price(difference, spread, level)
+        return Contrast(test, "bonett-price", cluster_flags(spread))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,15 +9,14 @@ import numpy as np
 
 from errbar.arrays import Array
 from errbar.errors import InputError
-from errbar.intervals.paired import mover
 from errbar.intervals.quantile import quantile_ranks, rows_needed
 from errbar.kernels.compiler import Function
 from errbar.kernels.ordered import order_statistics
 from errbar.kernels.rowwise import Rowwise
 from errbar.notes import Flag
-from errbar.recipes.base import Contrast, Measured, Recipe, View, cluster_flags, no_test
-from errbar.recipes.means import Watch
+from errbar.recipes.base import Contrast, Measured, Recipe, View, cluster_flags, joined_arms
 from errbar.recipes.sample import Sample, Variation, each_sample, stack_variations
+from errbar.recipes.watch import Watch
 from errbar.summaries.base import Spec, Summary
 from errbar.summaries.ordered import OrderedRows
 
@@ -83,9 +82,12 @@ class Quantile(Recipe):
         if view.level is None:
             return [sample.n, _between(order.at(ranks), fraction), np.nan, np.nan], variation
         n = sample.rows
-        if sample.clustered:
+        if sample.clustered or sample.uneven:
             cut = _between(order.at(ranks), fraction)
             variation = sample.variation(_influence(self._values(sample, model), cut, sample))
+            if sample.uneven and variation.row_variance:  # The heavy rows may be in the tail.
+                n = min(n, self.q * (1 - self.q) / variation.row_variance)
+                variation = variation._replace(rows=n)
             n /= stack_variations([variation], view).deflation(view.level)[0]
         first, last, whole = quantile_ranks(self.q, n if n > 1 else 1, view.level)
         # Between two rows, the lower end takes the lower and the upper end the higher.
@@ -98,9 +100,6 @@ class Quantile(Recipe):
         self, view: View, model: int, own: tuple[Measured, Measured], level: float
     ) -> Contrast:
         """The two intervals' arms, joined by how the rows beyond each quantile coincide."""
-        old, new = own
-        if old.ends is None or new.ends is None:
-            return Contrast(no_test(old.value), "mover")
 
         def correlation(sample: Sample) -> float:
             if not (sample := self._usable(sample)).size:
@@ -110,10 +109,10 @@ class Quantile(Recipe):
                 order = _Order(self._chunks(sample, index), sample)
                 cut = _between(order.at(order.ranks_of(self.q)), 0.5)
                 influences.append(_influence(self._values(sample, index), cut, sample))
-            return sample.correlation(*influences)
+            return sample.cautious_correlation(influences[0], influences[1], level)
 
         rho = np.array(each_sample(view, [0, model], correlation))
-        return Contrast(mover((old.value, new.value), (old.ends, new.ends), rho, level), "mover")
+        return joined_arms(own, rho, level)
 
 
 class _Order:

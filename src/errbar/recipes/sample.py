@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from errbar.arrays import Array, dot, sum_by
-from errbar.intervals.spread import Spread
+from errbar.intervals.spread import Spread, steadiness
 from errbar.kernels.ordered import THREADED_ROWS
 from errbar.kernels.threads import in_threads
 from errbar.recipes.base import View
@@ -24,12 +24,15 @@ class Variation(NamedTuple):
     units: float = np.nan
     row_variance: float = np.nan
     rows: float = np.nan
+    steadiness: float = 1.0
 
 
 def stack_variations(variations: Sequence[Variation], view: View) -> Spread:
     """The groups' variations as one spread."""
-    variance, skew, units, row_variance, rows = np.array(variations).T
-    return Spread(variance, skew, units, row_variance, rows, view.layout.cluster is not None)
+    variance, skew, units, row_variance, rows, steady = np.array(variations).T
+    return Spread(
+        variance, skew, units, row_variance, rows, view.layout.cluster is not None, steady
+    )
 
 
 def kish(weight: Array, frequency: bool) -> float:
@@ -69,6 +72,12 @@ class Sample:
         return self.size if self.weight is None else kish(self.weight, self.frequency)
 
     @cached_property
+    def uneven(self) -> bool:
+        """Whether the rows have sampling weights that differ."""
+        weight = self.weight
+        return weight is not None and not self.frequency and weight.min() < weight.max()
+
+    @cached_property
     def _clusters(self) -> tuple[Array, Array]:
         """Each row's cluster from zero, and the clusters' weights."""
         unit = self._view.layout.units[0][self.kept.column("cell")]
@@ -90,11 +99,16 @@ class Sample:
         """What each row's influence, per unit of weight, adds up to."""
         variance = squares(influence, self.weight, self.frequency)
         if not self.clustered:
-            return Variation(variance, 0.0, self.rows, variance, self.rows)
-        sizes = self._clusters[1]
+            steady = 1.0
+            if self.uneven:
+                steady = _steadiness(influence * self.weight, self.rows, self.size)
+            return Variation(variance, 0.0, self.rows, variance, self.rows, steady)
+        sums, sizes = self._by_cluster(influence), self._clusters[1]
         spread = Spread.of_rows(np.array([variance]), np.zeros(1), np.array([self.rows]))
-        spread = spread.with_clusters(np.zeros(len(sizes), int), self._by_cluster(influence), sizes)
-        return Variation(spread.variance[0], spread.skew[0], spread.units[0], variance, self.rows)
+        spread = spread.with_clusters(np.zeros(len(sizes), int), sums, sizes)
+        units = spread.units[0]
+        steady = _steadiness(sums, units, np.count_nonzero(sizes))
+        return Variation(spread.variance[0], spread.skew[0], units, variance, self.rows, steady)
 
     def correlation(self, first: Array, second: Array) -> float:
         """The correlation of two estimates, from their influences; 0 if either does not vary."""
@@ -106,6 +120,26 @@ class Sample:
             for x, y in ((first, first), (second, second), (first, second))
         )
         return max(-1.0, min(1.0, both / (a * b) ** 0.5)) if a * b > 0 else 0.0
+
+    def cautious_correlation(self, first: Array, second: Array, level: float) -> float:
+        """The same, lowered if the difference has fewer degrees of freedom than the estimates."""
+        rho = self.correlation(first, second)
+        if not (self.clustered or self.uneven):
+            return rho
+        variations = [self.variation(influence) for influence in (first, second, second - first)]
+        a, b, change = stack_variations(variations, self._view).critical(level)
+        return max(-1.0, float(1 - (1 - rho) * np.fmax(1.0, change**2 / (a * b))))
+
+
+def _steadiness(influences: Array, effective: float, count: int) -> float:
+    """The lesser of what uneven weights leave, and what Satterthwaite's formula does."""
+    by_weight = steadiness(effective, count)
+    largest = np.abs(influences).max()
+    if not largest > 0:
+        return float(by_weight)
+    squared = (influences / largest) ** 2
+    excess = dot(squared, squared) / squared.sum() ** 2 - 1 / count
+    return float(by_weight / max(1.0, by_weight * (effective - 1) * excess / 2))
 
 
 def each_sample(view: View, models: Sequence[int], read: Callable[[Sample], T]) -> list[T]:

@@ -31,6 +31,13 @@ class Side:
         """Kish's n."""
         return len(self.scores) if self.weight is None else kish(self.weight, self.frequency)
 
+    def row_weight(self, part: slice) -> float:
+        """The weight of one effective row among some of the rows; 0 if there are none."""
+        if self.weight is None or self.frequency:
+            return 1.0
+        weight = self.weight[part]
+        return dot(weight, weight) / weight.sum() if len(weight) else 0.0
+
     def mean(self, values: Array) -> float:
         """The weighted mean of one number a row."""
         return (values.sum() if self.weight is None else dot(values, self.weight)) / self.total

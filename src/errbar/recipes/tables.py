@@ -9,7 +9,7 @@ import numpy as np
 
 from errbar.arrays import Array, sum_by
 from errbar.errors import InputError
-from errbar.intervals.spread import Spread
+from errbar.intervals.spread import Spread, steadiness
 from errbar.recipes.base import Layout
 from errbar.recipes.traced import Traced
 from errbar.summaries.counts import Counts
@@ -68,6 +68,18 @@ class Confusion:
         return Confusion(
             [x.value + more for x, more in zip(self._leaves, added, strict=True)], self.cost
         )
+
+    def ratio_bias(self, part: Traced, whole: Traced, by_support: bool) -> Array:
+        """The second-order bias of each class's ratio of sums, where a row weighs 1.
+
+        `by_support` adds what comes of weighting it by the class's own rows.
+        """
+        counts = self._leaves[:4]
+        ratio, support = part.value / whole.value, self.tp.value + self.fn.value
+        pulls = (by_support * share / support for share in (1, 0, 1, 0))
+        slopes = zip(counts, part.gradient(*counts), whole.gradient(*counts), pulls, strict=True)
+        terms = [x.value * (a - ratio * b) * (pull - b / whole.value) for x, a, b, pull in slopes]
+        return np.sum(terms, axis=0) / whole.value
 
     def slopes(self, result: Traced) -> Slopes:
         """How a result depends on each cell."""
@@ -157,10 +169,11 @@ class Tables:
 
     def spread(self, influence: Array, base: Array | float = 1.0) -> Spread:
         """The spread that influences give, for an estimate that rests on the `base` entries."""
-        _, weight, square = self.counts.sums * base
-        total = self.total(weight)
+        count, weight, square = self.counts.sums * base
+        total, variance = self.total(weight), self.total(influence**2 * square)
         rows = total * (total / self.total(square))
-        spread = Spread.of_rows(self.total(influence**2 * square), np.zeros(self.groups), rows)
+        steady = steadiness(rows, self.total(count))
+        spread = Spread(variance, np.zeros(self.groups), rows, variance, rows, steadiness=steady)
         if not self.clustered:
             return spread
         sums = (sum_by(self.counts.cell, x, len(self.owner)) for x in (influence * weight, weight))

@@ -1,7 +1,6 @@
 """The best threshold under a constraint, and what it achieves.
 
-The threshold is itself estimated. So each interval joins, in quadrature, the noise of counting
-at a fixed threshold with how far the result moves over the thresholds that the data allow.
+The threshold is itself estimated, and the interval allows for that: see `intervals.constrained`.
 """
 
 from functools import partial
@@ -9,13 +8,13 @@ from functools import partial
 import numpy as np
 
 from errbar.arrays import Array
+from errbar.intervals.constrained import Shares, best_interval
 from errbar.intervals.proportion import wilson
-from errbar.intervals.quantile import quantile_ranks
 from errbar.metrics.options import Fraction
 from errbar.metrics.registry import SCORES, UNIT, metric
 from errbar.recipes.base import Average
 from errbar.recipes.curves import OfCurve
-from errbar.recipes.sweep import Point, Sweep
+from errbar.recipes.sweep import Point, Side, Sweep
 
 
 class _Thresholds:
@@ -23,59 +22,67 @@ class _Thresholds:
 
     def __init__(self, sweep: Sweep) -> None:
         self.sweep, self.scores = sweep, sweep.positives.scores
-        self.hits, self.misses = (side.at_or_above(self.scores) for side in sweep)
-        self.recall = self.hits / self.hits[0]
-        self.precision = self.hits / (self.hits + self.misses)
+        self.hits, misses = (side.at_or_above(self.scores) for side in sweep)
+        self.decided = self.hits + misses
+        self.recall, self.precision = self.hits / self.hits[0], self.hits / self.decided
 
-    def rows(self, hits: Array, misses: Array) -> Array:
-        """How many independent rows a precision is worth, for a given weight of each class."""
-        a, b = (side.total / side.rows if side.total else 0.0 for side in self.sweep)
-        share = np.clip(hits / (hits + misses), 0.05, 0.95)
-        return (hits + misses) / (a * (1 - share) + (b or a) * share)
+    def shares(self, at: int) -> tuple[Shares, Shares]:
+        """Recall and precision, with rows weighing what they do around one threshold."""
+        (hit, lost), (miss, _) = (_row_weights(side, self.scores[at]) for side in self.sweep)
+        recall, precision = self.recall[at], self.precision[at]
+        positives = self.hits[0] / (hit * (1 - recall) + lost * recall)
+        decided = self.decided / (hit * (1 - precision) + (miss or hit) * precision)
+        recalls = Shares(self.recall, np.broadcast_to(positives, len(decided)))
+        return recalls, Shares(self.precision, decided)
 
     def influences(self, at: int, of_recall: float, of_precision: float) -> tuple[Array, Array]:
         """Influences on a sum of the recall and the precision at one threshold."""
         hit, miss = (side.scores >= self.scores[at] for side in self.sweep)
-        scale = of_precision / (self.hits[at] + self.misses[at])
+        precision, scale = self.precision[at], of_precision / self.decided[at]
         on_recall = of_recall * (hit - self.recall[at]) / self.hits[0]
-        return on_recall + scale * hit * (1 - self.precision[at]), -scale * miss * self.precision[
-            at
-        ]
+        return on_recall + scale * (1 - precision) * hit, -scale * precision * miss
 
-    def slope(self, at: int) -> float:
-        """About how much precision falls for each unit of recall near one threshold."""
-        reach = int(2 * len(self.scores) ** 0.5)
-        low, high = max(at - reach, 0), min(at + reach, len(self.scores) - 1)
-        run = self.recall[low] - self.recall[high]
-        return max(0.0, float(self.precision[high] - self.precision[low]) / run) if run else 0.0
+    def bracket(
+        self, at: int, objective: Shares, margin: Array, level: float, deflation: float
+    ) -> tuple[float, float]:
+        """The interval for the best of one share, given the other's margins."""
+        correlation = float(np.sqrt((1 - self.recall[at]) * (1 - self.precision[at])))
+        objective = Shares(objective.value, objective.rows / deflation)
+        return best_interval(objective, margin / deflation**0.5, correlation, level)
 
 
-def _joined(
-    value: float, n: float, level: float, moved: tuple[float, float]
-) -> tuple[float, float]:
-    low, high = (end[0] for end in wilson(np.array([value]), np.array([n]), level))
-    down, up = max(value - moved[0], 0.0), max(moved[1] - value, 0.0)
-    return value - np.hypot(value - low, down), value + np.hypot(high - value, up)
+def _row_weights(side: Side, threshold: float) -> tuple[float, float]:
+    """What a row weighs from a threshold up, and below it."""
+    first = side.scores.searchsorted(threshold)
+    # A part with few rows may well lack the heavy ones, so the whole class sets a floor.
+    least = side.row_weight(slice(None))
+    above, below = side.row_weight(slice(first, None)), side.row_weight(slice(first))
+    return max(above, least), max(below, least)
+
+
+def _trade(objective: Array, least: float, margin: Array, target: float, rows: float) -> float:
+    """The objective's gain for each unit of the constraint, over two standard errors each way."""
+    error = (target * (1 - target) / rows) ** 0.5
+    lax, strict = (objective.max(initial=least, where=margin >= x) for x in (-2, 2))
+    return float((lax - strict) / (4 * error)) if error else 0.0
 
 
 def _precision_at_recall(target: float, sweep: Sweep) -> Point:
     curve = _Thresholds(sweep)
     at = int(np.argmax(np.where(curve.recall >= target, curve.precision, -1.0)))
-    value, hits = float(curve.precision[at]), curve.hits[at]
+    recalls, precisions = curve.shares(at)
+    margin = recalls.margin(target)
 
     def bracket(level: float, deflation: float) -> tuple[float, float]:
-        first, last, among = quantile_ranks(1 - target, sweep.positives.rows / deflation, level)
-        lowest, highest = (
-            max(int(np.count_nonzero(curve.recall >= (among - rank + 1) / among)) - 1, 0)
-            for rank in (first, last)
-        )
-        most = curve.misses[lowest] if first else sweep.negatives.total
-        least = curve.misses[highest] if last <= among else 0.0
-        n = curve.rows(curve.hits[at], curve.misses[at]) / deflation
-        return _joined(value, float(n), level, (hits / (hits + most), hits / (hits + least)))
+        low, high = curve.bracket(at, precisions, margin, level, deflation)
+        # Deciding every row positive always meets the target.
+        share = curve.hits[:1] / (sweep.positives.total + sweep.negatives.total)
+        least, _ = wilson(share, recalls.rows[:1] / share / deflation, level)
+        return max(low, least[0]), high
 
-    influences = curve.influences(at, curve.slope(at), 1.0)
-    return Point(value, influences, bracket, {"threshold": curve.scores[at]})
+    trade = _trade(curve.precision, curve.precision[0], margin, target, recalls.rows[at])
+    influences = curve.influences(at, trade, 1.0)
+    return Point(float(curve.precision[at]), influences, bracket, {"threshold": curve.scores[at]})
 
 
 @metric(SCORES, better="higher", bounds=UNIT, main="r")
@@ -92,14 +99,17 @@ def _recall_at_precision(target: float, sweep: Sweep) -> Point:
     reached = curve.precision >= target
     at = int(np.argmax(reached)) if reached.any() else len(reached) - 1
     value = float(curve.recall[at]) if reached.any() else 0.0
+    recalls, precisions = curve.shares(at)
+    margin = precisions.margin(target)
 
     def bracket(level: float, deflation: float) -> tuple[float, float]:
-        ends = wilson(curve.precision, curve.rows(curve.hits, curve.misses) / deflation, level)
-        surely, perhaps = (float(curve.recall[end >= target].max(initial=0.0)) for end in ends)
-        return _joined(value, sweep.positives.rows / deflation, level, (surely, perhaps))
+        low, high = curve.bracket(at, recalls, margin, level, deflation)
+        # Positives too few to have been seen may score above every row.
+        _, unseen = wilson(np.zeros(1), recalls.rows[:1] / deflation, level)
+        return low, max(high, unseen[0])
 
-    slope = curve.slope(at)
-    influences = curve.influences(at, 1.0, 1 / slope if slope else 0.0)
+    trade = _trade(curve.recall, 0.0, margin, target, precisions.rows[at])
+    influences = curve.influences(at, 1.0, trade)
     return Point(value, influences, bracket, {"threshold": curve.scores[at] if value else np.nan})
 
 

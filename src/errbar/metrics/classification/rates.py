@@ -5,9 +5,6 @@
 
 from functools import partial
 
-import numpy as np
-
-from errbar.arrays import Array
 from errbar.metrics.options import Positive
 from errbar.metrics.registry import LABELS, UNIT, metric
 from errbar.recipes.base import Average
@@ -45,15 +42,10 @@ def recall(average: Average | None = None) -> OfConfusion:
 
 
 def _fbeta(beta: float, c: Confusion) -> Ratio:
-    hits = (1 + beta**2) * c.tp
-    return Ratio(hits, hits + beta**2 * c.fn + c.fp)
-
-
-def _f1_bias(c: Confusion, row_weight: Array) -> Array:
-    """F1 is a concave function of the Jaccard index, so on few rows it falls short on average."""
-    union = c.tp.value + c.fp.value + c.fn.value
-    index = c.tp.value / union
-    return 2 * index * (1 - index) / ((1 + index) ** 3 * np.maximum(union / row_weight[:, None], 1))
+    # Whichever mistake counts for more gets the weight 1, so that no square overflows.
+    missed, wrong = (1.0, beta**-2) if beta > 1 else (beta**2, 1.0)
+    hits = (missed + wrong) * c.tp
+    return Ratio(hits, hits + missed * c.fn + wrong * c.fp)
 
 
 @metric(LABELS, better="higher", bounds=UNIT)
@@ -65,9 +57,7 @@ def f1(average: Average | None = None) -> OfConfusion:
 @metric(LABELS, better="higher", bounds=UNIT, main="beta")
 def fbeta(beta: Positive, average: Average | None = None) -> OfConfusion:
     """The harmonic mean of precision and recall, with recall counting `beta` times as much."""
-    return OfConfusion(
-        partial(_fbeta, beta), _UNSEEN, average, bias=_f1_bias if beta == 1 else None
-    )
+    return OfConfusion(partial(_fbeta, beta), _UNSEEN, average)
 
 
 @metric(LABELS, better="higher", bounds=UNIT)

@@ -1,0 +1,42 @@
+"""Notes that count the units where something noteworthy happens."""
+
+from dataclasses import dataclass, replace
+
+from errbar.errors import counted
+from errbar.inputs.rows import Rows
+from errbar.notes import Flag, Severity
+from errbar.recipes.base import View
+from errbar.summaries.base import Spec
+from errbar.summaries.moments import Term
+from errbar.summaries.sums import Sums
+
+
+@dataclass(frozen=True)
+class Watch(Spec[Sums]):
+    """Counts the units where a condition holds, for a note whose message has a `{count}`."""
+
+    condition: Term
+    code: str
+    severity: Severity
+    message: str
+    noun: tuple[str, str] = ("row", "rows")
+    model: int = 0
+
+    @property
+    def key(self) -> str:
+        """The summary's name."""
+        return f"watch[{self.model}]:{self.condition.key}"
+
+    def build(self, rows: Rows) -> Sums:
+        """Count a batch."""
+        found = self.condition.values(rows, self.model)
+        return Sums.of(rows, found * rows.weight if rows.frequency else found)
+
+    def flag(self, view: View, model: int) -> Flag:
+        """The note, for each group that has such units."""
+        counts = view.summary(replace(self, model=model)).by(view.layout.group, view.layout.size)
+
+        def message(index: int) -> str:
+            return self.message.format(count=counted(counts[index], *self.noun))
+
+        return Flag(counts > 0, self.code, self.severity, message)
