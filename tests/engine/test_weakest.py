@@ -142,3 +142,9 @@ def test_the_worst_rows_follow_the_metric_and_keep_their_places(metric, expected
     words = {"truth": [None, 0, 2, 100, 8], "pred": [99, 1, 6, 70, 4], "missing": "drop"}
     worst = eb.evaluate(**words, metrics=metric, worst=3).worst
     assert [(row.id, row.value) for row in worst] == expected
+
+
+def test_a_score_with_no_threshold_predicts_no_class():
+    report = eb.evaluate(truth=[0, 1, 1], score=[1, 2, 3], worst=1)
+    assert [(row.truth, row.prediction) for row in report.worst] == [(0, None)]
+    assert not report.notes

@@ -1,6 +1,7 @@
 """The worst rows or queries, and each query's values."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from errbar.arrays import Label
@@ -8,7 +9,7 @@ from errbar.engine.plan import Plan
 from errbar.engine.run import Run
 from errbar.engine.slices import Slicer
 from errbar.errors import InputError
-from errbar.metrics.defaults import default_loss
+from errbar.metrics.defaults import decides, default_loss
 from errbar.metrics.registry import Asked
 from errbar.recipes.means import Mean
 from errbar.summaries.units import EachUnit, EachUnitOf, Worst, WorstOf
@@ -28,25 +29,26 @@ class WorstRow:
 
 def worst_specs(plan: Plan, count: int) -> list[WorstOf]:
     """For each model, the units that do worst on the first metric that is a mean of losses."""
-    specs = []
-    for index, model in enumerate(plan.request.models):
-        means = (
-            (asked.spelled, asked.recipe, asked.metric.better)
-            for asked in plan.asked
-            if isinstance(asked.recipe, Mean) and asked.metric.better
-            if plan.meaning.task == "ranking"
-            or (type(asked.recipe) is Mean and not asked.recipe.then)
-        )
-        name, recipe, better = next(means, None) or (
-            *default_loss(plan.meaning.task, model),
-            "lower",
-        )
-        if plan.request.truth is None:
-            raise InputError("`worst` needs the true values; pass `truth`")
-        specs.append(
-            WorstOf(name, recipe.term, 1 if better == "lower" else -1, count, index, recipe.keep)
-        )
+    request, specs = plan.request, []
+    if request.truth is None:
+        raise InputError("`worst` needs the true values; pass `truth`")
+    for index, model in enumerate(request.models):
+        name, recipe, sign = next(_losses(plan), (*default_loss(plan.meaning.task, model), 1))
+        predicts = decides(request, plan.meaning, index)
+        specs.append(WorstOf(name, recipe.term, sign, count, index, recipe.keep, predicts))
     return specs
+
+
+def _losses(plan: Plan) -> Iterator[tuple[str, Mean, int]]:
+    """The metrics that can rank units, each with the sign that makes greater mean worse."""
+    for asked, recipe in _means(plan):
+        plain = type(recipe) is Mean and not recipe.then
+        if asked.metric.better and (plain or plan.meaning.task == "ranking"):
+            yield asked.spelled, recipe, 1 if asked.metric.better == "lower" else -1
+
+
+def _means(plan: Plan) -> list[tuple[Asked, Mean]]:
+    return [(asked, asked.recipe) for asked in plan.asked if isinstance(asked.recipe, Mean)]
 
 
 def worst_rows(run: Run) -> list[WorstRow]:
@@ -67,15 +69,11 @@ def worst_rows(run: Run) -> list[WorstRow]:
     return found
 
 
-def _by_query(plan: Plan) -> list[tuple[Asked, Mean]]:
-    return [(asked, asked.recipe) for asked in plan.asked if isinstance(asked.recipe, Mean)]
-
-
 def per_query_specs(plan: Plan) -> list[EachUnitOf]:
     """For each model, every metric's value in every query."""
     if plan.meaning.task != "ranking":
         raise InputError("`per_query` is for ranking; pass `query` or `qrels`, or leave it out")
-    terms = tuple((recipe.term, recipe.keep) for _, recipe in _by_query(plan))
+    terms = tuple((recipe.term, recipe.keep) for _, recipe in _means(plan))
     return [EachUnitOf(terms, model) for model in range(len(plan.request.models))]
 
 
@@ -84,7 +82,7 @@ def per_query_values(run: Run) -> dict[str, dict[str, dict[str, float]]]:
     plan, found = run.plan, {}
     for spec in per_query_specs(plan) if plan.meaning.task == "ranking" else ():
         if spec in plan.extras and isinstance(kept := run.state.summaries[spec.key], EachUnit):
-            names = [asked.spelled for asked, _ in _by_query(plan)]
+            names = [asked.spelled for asked, _ in _means(plan)]
             rows = zip(kept.ids.tolist(), kept.values.T.tolist(), strict=True)
             found[plan.request.models[spec.model].name] = {
                 query: dict(zip(names, values, strict=True)) for query, values in rows

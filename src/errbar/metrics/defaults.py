@@ -33,13 +33,20 @@ def _for_classifier(model: Model, index: int, request: Request, meaning: Meaning
     if meaning.soft:
         return ["log_loss", "kl_divergence", "brier"]
     lone_score = model.kind == "score" and not meaning.columns[index]
-    decides = model.pred is not None or not lone_score or request.threshold is not None
-    names = ["accuracy", "balanced_accuracy"] if decides else []
+    names = ["accuracy", "balanced_accuracy"] if decides(request, meaning, index) else []
     if model.kind in ("proba", "logits"):
         names += ["log_loss", "brier"]
     if model.numbers:
         names.append("roc_auc")
     return [*names, "average_precision"] if lone_score else names
+
+
+def decides(request: Request, meaning: Meaning, index: int) -> bool:
+    """Whether a model gives a prediction unasked. One column of scores needs a threshold."""
+    model = request.models[index]
+    if model.kind != "score" or model.pred or request.threshold is not None:
+        return True
+    return meaning.task == "classification" and bool(meaning.columns[index])
 
 
 def _mistake(rows: Rows, model: int) -> Array:

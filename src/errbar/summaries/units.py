@@ -51,7 +51,10 @@ class Worst(Summary):
 
 @dataclass(frozen=True)
 class WorstOf(Spec[Worst]):
-    """The units where `sign` times a term is greatest, among those where `keep` holds."""
+    """The units where `sign` times a term is greatest, among those where `keep` holds.
+
+    A model that only scores, with no threshold, `predicts` nothing to show beside the truth.
+    """
 
     name: str
     term: Term
@@ -59,6 +62,7 @@ class WorstOf(Spec[Worst]):
     count: int
     model: int
     keep: Term | None = None
+    predicts: bool = True
 
     @property
     def key(self) -> str:
@@ -71,18 +75,15 @@ class WorstOf(Spec[Worst]):
         usable = ~np.isnan(badness) & (self.keep.values(rows, 0) if self.keep else True)
         chosen = np.flatnonzero(usable)
         if len(chosen) > self.count:
-            chosen = np.flatnonzero(
-                usable & (badness >= np.partition(badness[chosen], -self.count)[-self.count])
-            )
+            least = np.partition(badness[chosen], -self.count)[-self.count]
+            chosen = np.flatnonzero(usable & (badness >= least))
         chosen = chosen[np.argsort(-badness[chosen], kind="stable")[: self.count]]
         values = np.full((2, len(chosen)), np.nan)
         if len(rows.truth):
-            given = (
-                rows.decided(self.model)
-                if rows.class_count
-                else rows.predictions[self.model].values
-            )
-            values[:] = rows.truth[chosen], given[chosen]
+            values[0] = rows.truth[chosen]
+        if len(rows.truth) and self.predicts:
+            given = rows.predictions[self.model].values
+            values[1] = (rows.decided(self.model) if rows.class_count else given)[chosen]
         return Worst(_ids(rows, chosen), badness[chosen], values, np.array(self.count))
 
 
