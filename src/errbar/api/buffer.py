@@ -36,6 +36,8 @@ class _Lane:
         self.waiting: list[Array] = []
         self._low, self._high = math.inf, -math.inf
         self._labels: set[Any] = set()
+        # Any cluster will do, and these types have no null.
+        self._takes_any = reading == "text" and self.dtype.kind in "iuU"
 
     def fitted(self, given: Any) -> Array | None:
         """The values, if they are of this lane's type."""
@@ -50,10 +52,8 @@ class _Lane:
     def passes(self, values: Array) -> bool:
         """Whether the gate and the metrics are sure to take these values."""
         if self.reading != "number":
-            if self.reading == "text" and self.dtype.kind in "iuU":
-                return True  # Any cluster will do, and these types have no null.
             try:
-                return self._labels.issuperset(values.tolist())
+                return self._takes_any or self._labels.issuperset(values.tolist())
             except TypeError:
                 return False
         # These are quicker than min and max on short arrays, and find a NaN just as well.
@@ -71,7 +71,7 @@ class _Lane:
             low, high = values.min().item(), values.max().item()
             if self.dtype.kind == "f" or max(-low, high) <= _LARGEST_EXACT_INTEGER:
                 self._low, self._high = min(self._low, low), max(self._high, high)
-        else:
+        elif not self._takes_any:
             self._labels.update(x for x in values.tolist() if type(x) in _PLAIN_LABELS and x == x)
 
 

@@ -6,12 +6,12 @@ from functools import partial
 from typing import Any, TypeAlias
 
 from errbar.api.job import Job
-from errbar.api.resolve import Input, open_data
+from errbar.api.pieces import check_edges, is_empty, measured_columns
+from errbar.api.resolve import Input
 from errbar.api.words import Words
 from errbar.distributed.on_dask import DaskPartitions, connected
 from errbar.distributed.partitions import Partitions
 from errbar.distributed.run import run_on
-from errbar.distributed.survey import has_rows
 from errbar.engine.plan import Plan
 from errbar.errors import InputError, quote
 from errbar.inputs.columns import library
@@ -68,21 +68,9 @@ def report_on_cluster(
         return _report(files, header, header.source.name, open_input, words, job)
 
 
-def check_edges(words: Words, what: str) -> None:
-    """Refuse to cut at quantiles, which only all the rows together can give."""
-    for name, parts in (words.cut or {}).items():
-        if not hasattr(parts, "__len__"):
-            raise InputError(
-                f"`cut` of {quote(name)} asks for quantiles, which {what} cannot give in advance; "
-                "pass edges, such as 18,40,65"
-            )
-
-
 def _partitions(frame: Any, request: Request) -> Partitions:
-    fields = [request.truth, *(f for model in request.models for f in (model.pred, model.numbers))]
-    names = [key for field in fields if field for key in field.keys]
     single = (request.weight, request.cluster, request.average_over, request.query, request.item)
-    wanted = {*names, *request.slice_columns, *single, request.id}
+    wanted = {*measured_columns(request), *request.slice_columns, *single, request.id}
     columns = [str(name) for name in frame.columns if str(name) in wanted]
     if len(set(columns)) < len(columns):
         twice = next(name for name in columns if columns.count(name) > 1)
@@ -118,8 +106,7 @@ def _open_piece(open_input: OpenInput, words: Words, job: Job, data: Any) -> Sou
 
     try:
         given = open_input(data, words, job)
-        plain = open_data(data, words) if given.request.query else given.source
-        return given.source if has_rows(plain, given.request) else None
+        return None if is_empty(given, data, words) else given.source
     except InputError as error:
         # A file alone must have rows, but a part need not. The driver has opened them all as one.
         if isinstance(error, EmptyFileError) or str(error).endswith("but no rows"):

@@ -5,15 +5,14 @@ from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
-from errbar.api.buffer import Buffer
-from errbar.api.cluster import check_edges
+from errbar.api.buffer import MOST_VALUES_IN_A_BATCH, Buffer
 from errbar.api.evaluate import open_input
 from errbar.api.job import Job
+from errbar.api.pieces import check_edges, is_empty
 from errbar.api.ranking import CONVENTIONS
 from errbar.api.request import Arrays, build_request
 from errbar.api.resolve import Input
 from errbar.api.words import Words
-from errbar.distributed.survey import has_rows
 from errbar.engine.agreement import combine, differences, is_blank
 from errbar.engine.growing import Growing
 from errbar.engine.keeping import Keeping
@@ -73,22 +72,25 @@ class Stream:
             if self._buffer.full:
                 self._flush()
             return
-        given = open_input(data, Words(**self._settings, **arrays), self._job)
+        words = Words(**self._settings, **arrays)
+        given = open_input(data, words, self._job)
+        if is_empty(given, data, words):
+            return
         try:
             part = self._admit(given)
         except UnsettledError as error:
             guessed = self._growing.plan.meaning.guessed
             hint = " (the first batch was taken for classes; `task` says otherwise)" * guessed
             raise InputError(f"{error}{hint}") from None
-        if data is None and 0 < part.tallies["rows"] == part.tallies["read"]:
+        rows = part.tallies["rows"]
+        small = 0 < rows * self._growing.plan.width <= MOST_VALUES_IN_A_BATCH
+        if data is None and small and rows == part.tallies["read"]:  # A dropped row goes unchecked.
             self._learn(_flattened(arrays))
 
     def _admit(self, given: Input) -> State:
         planned = given.request, given.source.from_file
         if planned == self._planned:
             part = self._summarised(self._growing.plan, given.source)
-        elif not (given.request.query or has_rows(given.source, given.request)):
-            return State()
         else:
             plan = self._plan(given)
             part = self._summarised(plan, given.source)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import pyarrow as pa
@@ -18,36 +19,42 @@ _ANSWERS = "place long, answer binary"
 
 @dataclass(frozen=True)
 class SparkPartitions:
-    """A data frame. If `whole`, no partition is read in several pieces."""
+    """A data frame whose columns stand for `names`. If `whole`, a partition is one piece."""
 
     frame: Any
+    names: Sequence[str]
     whole: bool
 
     @classmethod
     def of_frame(cls, frame: Any, columns: Sequence[str], query: str | None) -> Self:
         """Some columns of a data frame, with each query's rows in one partition."""
-        frame = frame.select([_plain(frame, name) for name in columns])
-        return cls(frame if query is None else frame.repartition(_column(query)), query is not None)
+        if query is not None:
+            frame = frame.repartition(_column(query))
+        # Spark cannot pass on a column whose name holds a dot.
+        plain = [_plain(frame, name).alias(f"c{k}") for k, name in enumerate(columns)]
+        return cls(frame.select(plain), columns, query is not None)
 
     def first(self, ask: Callable[[Piece], T | None]) -> T | None:
         """Spark itself tries one partition, and then ever more at a time."""
-        whole = self.whole
+        pieces = partial(_pieces, self.names, self.whole)
 
         def read(batches: Iterable[Any]) -> Iterator[Any]:
-            for piece in _pieces(batches, whole):
-                if (answer := ask(piece)) is not None:
-                    yield _row(piece.partition, answer)
-                    return
+            answer = None
+            # Spark starts its Python process anew if any of a partition is left unread.
+            for piece in pieces(batches):
+                answer = ask(piece) if answer is None else answer
+            if answer is not None:
+                yield _row(0, answer)
 
         return _only(self.frame.mapInArrow(read, _ANSWERS).take(1))
 
     def fold(self, ask: Callable[[Piece], T], join: Callable[[Sequence[T]], T]) -> T | None:
         """Join within each partition, then among neighbours, and then on one worker."""
-        whole = self.whole
+        pieces = partial(_pieces, self.names, self.whole)
 
         def read(batches: Iterable[Any]) -> Iterator[Any]:
             answers: list[T] = []
-            for piece in _pieces(batches, whole):
+            for piece in pieces(batches):
                 answers = [join([*answers, ask(piece)])]
             yield from (_row(TaskContext.get().partitionId(), answer) for answer in answers)
 
@@ -73,14 +80,14 @@ def _plain(frame: Any, name: str) -> Any:
         return _column(name)
     from pyspark.ml.functions import vector_to_array
 
-    return vector_to_array(_column(name)).alias(name)
+    return vector_to_array(_column(name))
 
 
-def _pieces(batches: Iterable[Any], whole: bool) -> Iterator[Piece]:
+def _pieces(names: Sequence[str], whole: bool, batches: Iterable[Any]) -> Iterator[Piece]:
     """Spark's small batches, gathered into pieces that are worth a call."""
     partition, start, size, waiting = TaskContext.get().partitionId(), 0, 0, []
     for batch in batches:
-        waiting.append(batch)
+        waiting.append(batch.rename_columns(list(names)))
         size += batch.nbytes
         if not whole and size >= 8 * BATCH_VALUES:
             yield Piece(table := pa.Table.from_batches(waiting), partition, start)

@@ -1,21 +1,28 @@
 """A survey whose questions go to the rows, so that the rows need not come to the driver."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
-from itertools import chain, islice
-from operator import attrgetter, methodcaller
-from typing import Any, TypeAlias
+from itertools import islice
+from typing import Any, NamedTuple, TypeAlias
 
 from errbar.arrays import Label
 from errbar.distributed.partitions import Partitions, Piece, carried, joined, raised
 from errbar.errors import InputError, UnsettledError
 from errbar.inputs.request import Field, Request, Task
-from errbar.inputs.source import Column, Source
+from errbar.inputs.source import Source
 from errbar.inputs.survey import MOST_CLASSES, Survey
 
 # A piece's data as a source, or None if it has no rows.
 Opener: TypeAlias = Callable[[Any], Source | None]
 Question: TypeAlias = Callable[[Survey], Any]
+
+
+class _Outline(NamedTuple):
+    """The answers that are fetched together, since each trip to the workers is slow."""
+
+    widths: Mapping[Field, int]
+    labels: tuple[Label, ...]
+    soft: bool
 
 
 class RemoteSurvey(Survey):
@@ -27,9 +34,9 @@ class RemoteSurvey(Survey):
         super().__init__(header, request, whole=whole)
         self._partitions, self._opener = partitions, opener
 
-    def _ask(self, question: Question, join: Callable[[Sequence[Any]], Any] | None = None) -> Any:
+    def _ask(self, question: Question, join: Callable[[Sequence[Any]], Any]) -> Any:
         ask = partial(carried, _answer, self._opener, self._request, self._whole, question)
-        if join and self._whole:
+        if self._whole:
             answer = self._partitions.fold(ask, partial(joined, partial(_join_given, join)))
         else:
             answer = self._partitions.first(ask)
@@ -37,21 +44,23 @@ class RemoteSurvey(Survey):
             raise InputError("there are no rows to evaluate; check the input")
         return raised(answer)
 
+    @cached_property
+    def _outline(self) -> _Outline:
+        return self._ask(partial(_outline, self._request), _joint_outline)
+
     def width(self, field: Field, *, numbers: bool = True) -> int:
         """How many values a field has in each row."""
-        if len(field.keys) > 1:
-            return len(field.keys)
-        return self._ask(methodcaller("width", field, numbers=numbers))
+        return self._outline.widths[field]
 
     @cached_property
     def labels(self) -> tuple[Label, ...]:
-        """The labels in the truth."""
-        return self._ask(attrgetter("labels"), _union)
+        """The labels in the truth, if there are columns to bind to them."""
+        return self._outline.labels
 
     @cached_property
     def soft(self) -> bool:
         """Whether the truth is a distribution that is not one-hot."""
-        return self.truth_width > 1 and self._ask(attrgetter("soft"), any)
+        return self._outline.soft
 
     def task(self) -> Task:
         """The task when nothing names it and the only prediction is `pred`."""
@@ -59,13 +68,6 @@ class RemoteSurvey(Survey):
         if doubt:
             raise UnsettledError(doubt)
         return task
-
-
-def has_rows(source: Source, request: Request) -> bool:
-    """Whether a source has any rows. Its columns' lengths are checked on the way."""
-    fields = [request.truth, *(f for model in request.models for f in (model.pred, model.numbers))]
-    wanted = [Column(key, "auto") for field in fields if field for key in field.keys]
-    return bool(source.head([Column(request.query, "text")] if request.query else wanted).size)
 
 
 def _answer(opener: Opener, request: Request, whole: bool, question: Question, piece: Piece) -> Any:
@@ -78,8 +80,18 @@ def _join_given(join: Callable[[Sequence[Any]], Any], answers: Sequence[Any]) ->
     return join(given) if given else None
 
 
-def _union(parts: Sequence[tuple[Label, ...]]) -> tuple[Label, ...]:
-    return tuple(islice(dict.fromkeys(chain(*parts)), MOST_CLASSES + 1))
+def _outline(request: Request, survey: Survey) -> _Outline:
+    widths = {m.numbers: survey.width(m.numbers) for m in request.models if m.numbers}
+    labels = survey.labels if widths else ()
+    truth = {request.truth: survey.truth_width} if request.truth else {}
+    return _Outline(widths | truth, labels, survey.soft)
+
+
+def _joint_outline(parts: Sequence[_Outline]) -> _Outline:
+    labels = dict.fromkeys(label for part in parts for label in part.labels)
+    return _Outline(
+        parts[0].widths, tuple(islice(labels, MOST_CLASSES + 1)), any(x.soft for x in parts)
+    )
 
 
 def _task(survey: Survey) -> tuple[int, str, str]:

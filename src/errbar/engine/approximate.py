@@ -11,10 +11,11 @@ from errbar.kernels.policy import repays_compiler
 from errbar.metrics.registry import METRICS, Asked
 from errbar.notes import Note
 from errbar.recipes.bootstrap import KeptRows
+from errbar.recipes.buckets import Limits, step_sum_limits
 from errbar.recipes.curves import OfCurve
 from errbar.recipes.quantiles import Quantile
 from errbar.recipes.sketched import Sketched
-from errbar.recipes.sketched_curves import Limits, SketchedCurve, step_sum_limits
+from errbar.recipes.sketched_curves import SketchedCurve
 from errbar.recipes.sketched_quantiles import SketchedQuantile
 from errbar.summaries.ordered import Ordered, OrderedRows
 

@@ -1,8 +1,11 @@
 """What every metric that is read from a sketch shares."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from errbar.arrays import Array
+from errbar.arrays import Array, dot
+from errbar.intervals.spread import Spread, steadiness
 from errbar.notes import Flag
 from errbar.recipes.base import Contrast, Measured, Recipe, View, no_test
 
@@ -34,10 +37,26 @@ class Sketched(Recipe):
         return Contrast(no_test(own[0].value), "none")
 
 
-def effective_rows(weights: Array, squares: Array) -> float:
-    """Kish's n, from the buckets' sums of weights and of squared weights."""
-    total = weights.sum()
-    return float(total * (total / squares.sum())) if total else 0.0
+def effective_rows(sums: Array) -> float:
+    """Kish's n, from some buckets' sums."""
+    total, squares = sums[1:3].sum(axis=1)
+    return float(total * (total / squares)) if total else 0.0
+
+
+def is_uneven(sums: Array) -> bool:
+    """Whether the rows in some buckets have sampling weights that differ by more than rounding."""
+    return effective_rows(sums) < sums[0].sum() * (1 - 1e-12)
+
+
+def spread_of(influence: Array, sums: Array) -> Spread:
+    """The spread of one estimate, given each bucket's influence for each unit of weight."""
+    rows, count, squares = effective_rows(sums), sums[0].sum(), influence * influence
+    variance = np.array([dot(squares, sums[2])])
+    spread = Spread.of_rows(variance, np.zeros(1), np.array([rows]))
+    if not is_uneven(sums):
+        return spread
+    by_weight, excess = steadiness(rows, count), dot(squares**2, sums[3]) / variance**2 - 1 / count
+    return replace(spread, steadiness=by_weight / np.fmax(1, by_weight * (rows - 1) * excess / 2))
 
 
 def _rounded_up(bound: float) -> float:

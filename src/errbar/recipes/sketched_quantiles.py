@@ -15,7 +15,7 @@ from errbar.kernels.rowwise import Rowwise
 from errbar.notes import Flag
 from errbar.recipes.base import Measured, View
 from errbar.recipes.quantiles import Quantile
-from errbar.recipes.sketched import Sketched, effective_rows
+from errbar.recipes.sketched import Sketched, effective_rows, is_uneven, spread_of
 from errbar.summaries.base import Spec, Summary
 from errbar.summaries.ordered import OrderedRows
 from errbar.summaries.sketch import Sketch
@@ -83,7 +83,7 @@ class SketchedQuantile(Sketched):
     def _read(self, sketch: Sketch, level: float | None) -> list[float]:
         if not len(sketch.cell):
             return [0.0, *[np.nan] * 5]
-        q, mass, rows = self.exact.q, sketch.sums[1].cumsum(), effective_rows(*sketch.sums[1:])
+        q, mass, rows = self.exact.q, sketch.sums[1].cumsum(), effective_rows(sketch.sums)
 
         def edges(weight: float, side: str) -> Array:
             """Of the first bucket that reaches (left) or passes (right) a cumulative weight."""
@@ -99,7 +99,19 @@ class SketchedQuantile(Sketched):
         least, most = np.where(below == above, below, below + (above - below) * fraction)
         low = high = np.nan
         if level is not None:
-            first, last, whole = quantile_ranks(q, rows, level)
+            if is_uneven(sketch.sums):
+                rows = _rows_beyond(sketch, (least, most), q, level)
+            first, last, whole = quantile_ranks(q, rows if rows > 1 else 1, level)
             low = edges((first - 1) * mass[-1] / whole, "right")[0] if first > 0 else -np.inf
             high = edges(last * mass[-1] / whole, "left")[1] if last <= whole else np.inf
         return [sketch.sums[0].sum(), rows, least, most, min(low, least), max(high, most)]
+
+
+def _rows_beyond(sketch: Sketch, cut: tuple[float, float], q: float, level: float) -> float:
+    """How many equal rows the share of the weight beyond a cut is worth. It may hold heavy ones."""
+    beyond = ((sketch.edges[0] > cut[1]) * 1.0 + (sketch.edges[1] >= cut[0])) / 2
+    influence = (beyond - np.average(beyond, weights=sketch.sums[1])) / sketch.sums[1].sum()
+    spread = spread_of(influence, sketch.sums)
+    return float(
+        (np.minimum(spread.rows, q * (1 - q) / spread.variance) / spread.deflation(level))[0]
+    )

@@ -26,8 +26,8 @@ class Sketch(Summary):
     """Buckets in order of `cell`, `series` and value. Each cell has a histogram for each series.
 
     `edges[2, bucket]` are the least and the greatest value that fell in a bucket, which bound
-    the error. `sums[3, bucket]` are of rows, weights and squared weights, as in `Counts`.
-    The buckets of `probabilities` narrow towards 1 as they do towards 0.
+    the error. `sums[4, bucket]` are of the weights to the powers 0, 1, 2 and 4; frequency weights
+    count as rows throughout. The buckets of `probabilities` narrow towards 1 as they do towards 0.
     """
 
     cell: Array
@@ -50,7 +50,11 @@ class Sketch(Summary):
         """Sketch one value a row."""
         ones, values = np.ones(len(values)), np.asarray(values, np.float64) + 0.0
         weight = ones if weight is None else weight
-        sums = np.stack([weight] * 3 if frequency else [ones, weight, weight * weight])
+        with np.errstate(over="ignore"):
+            squares = weight * weight
+            sums = np.stack(
+                [weight] * 4 if frequency else [ones, weight, squares, squares * squares]
+            )
         edges, shift = np.broadcast_to(values, (2, len(values))), np.zeros(len(values), np.uint8)
         return cls(cell, series, shift, edges, sums, np.array(probabilities))._pooled(cell)
 

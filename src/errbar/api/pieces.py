@@ -1,0 +1,35 @@
+"""What batches and partitions have in common: each is only a piece of the rows."""
+
+from typing import Any
+
+from errbar.api.resolve import Input, resolve
+from errbar.api.words import Words
+from errbar.errors import InputError, quote
+from errbar.inputs.request import Request
+from errbar.inputs.source import Column
+
+
+def check_edges(words: Words, what: str) -> None:
+    """Refuse to cut at quantiles, which only all the rows together can give."""
+    for name, parts in (words.cut or {}).items():
+        if not hasattr(parts, "__len__"):
+            raise InputError(
+                f"`cut` of {quote(name)} asks for quantiles, which {what} cannot give in advance; "
+                "pass edges, such as 18,40,65"
+            )
+
+
+def measured_columns(request: Request) -> list[str]:
+    """The columns of the truth and the predictions."""
+    fields = [request.truth, *(f for model in request.models for f in (model.pred, model.numbers))]
+    return [key for field in fields if field for key in field.keys]
+
+
+def is_empty(given: Input, data: Any, words: Words) -> bool:
+    """Whether a piece has no rows, which is no fault in a piece. Unequal lengths still are."""
+    if given.request.query is not None:  # Look at the rows as they were before grouping.
+        if words.qrels is not None or words.query is None:
+            return False
+        given = resolve(data, words)
+    wanted = [Column(name, "auto") for name in measured_columns(given.request)]
+    return not given.source.head(wanted).size

@@ -1,0 +1,59 @@
+"""Spark in local mode with two cores, on loopback."""
+
+import os
+import shutil
+import sys
+
+import pytest
+
+import errbar as eb
+from tests.streaming.cluster_cases import OnACluster
+
+pyspark = pytest.importorskip("pyspark")
+pytestmark = pytest.mark.skipif(
+    not (shutil.which("java") or os.environ.get("JAVA_HOME")), reason="Spark needs Java"
+)
+
+SETTINGS = {
+    "spark.driver.host": "127.0.0.1",
+    "spark.driver.bindAddress": "127.0.0.1",
+    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+    "spark.ui.enabled": "false",
+    "spark.ui.showConsoleProgress": "false",
+    "spark.default.parallelism": "3",
+    "spark.sql.shuffle.partitions": "3",
+    "spark.sql.adaptive.enabled": "false",
+    "spark.sql.execution.arrow.maxRecordsPerBatch": "64",
+    "spark.sql.execution.arrow.localRelationThreshold": "0",
+}
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("spark")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        patch.setenv("ERRBAR_KERNELS", "numpy")
+        places = {"spark.local.dir": str(folder), "spark.sql.warehouse.dir": str(folder)}
+        builder = pyspark.sql.SparkSession.builder.master("local[2]")
+        with builder.config(map=SETTINGS | places).getOrCreate() as session:
+            yield session
+
+
+@pytest.fixture
+def spread(spark):
+    return lambda rows: spark.createDataFrame(rows.to_numpy(object).tolist(), list(rows.columns))
+
+
+class TestSpark(OnACluster):
+    pass
+
+
+def test_vectors_nulls_and_dotted_names(spark):
+    from pyspark.ml.linalg import Vectors
+
+    rows = [(0, Vectors.dense(0.8, 0.2)), (None, Vectors.dense(1, 0)), (1, Vectors.dense(0.6, 0.4))]
+    frame = spark.createDataFrame(rows, ["true.label", "probability"])
+    report = eb.evaluate(frame, truth="true.label", proba="probability", missing="drop")
+    assert report["brier"] == pytest.approx((0.2**2 + 0.6**2) / 2)
