@@ -66,12 +66,8 @@ class CurveReader:
         scores = [self._scores(chunk, k) for k in codes for chunk in columns[f"model{model}"]]
         if weight is not None and len(codes) > 1:
             weight = np.tile(weight, len(codes))
-        by_row = level is not None and (
-            self.paired
-            or self.average not in ("binary", "none")
-            or sample.clustered
-            or sample.uneven
-        )
+        pooled = len(codes) > 1
+        by_row = level is not None and (self.paired or self.combines or pooled or sample.clustered)
         sweep = Sweep.of(is_positive, scores, weight, sample.frequency, origins=by_row)
         m, r = (side.rows for side in sweep)
         reading = Reading(support=sweep.positives.total, smallest=min(m, r))
@@ -86,14 +82,14 @@ class CurveReader:
             entries = np.empty(sample.size * len(codes))
             for side, influence in pairs:
                 entries[side.origin] = influence
-            pooled = len(codes) > 1
             reading.influence = entries.reshape(len(codes), -1).sum(axis=0) if pooled else entries
         if self.paired:
             return reading
         a, b = (squares(influence, side.weight, side.frequency) for side, influence in pairs)
         reading.sides = m, r, a, b
-        reading.variation = Variation(a + b, 0.0, sample.rows, a + b, sample.rows)
-        if reading.influence is not None:
+        if reading.influence is None:
+            reading.variation = sample.of_rows(a + b, [(u, side.weight) for side, u in pairs])
+        else:
             reading.variation = sample.variation(reading.influence)
         if point.bracket:
             deflation = 1.0

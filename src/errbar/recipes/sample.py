@@ -95,19 +95,23 @@ class Sample:
             cluster, influence if self.weight is None else influence * self.weight, len(sizes)
         )
 
+    def of_rows(self, variance: float, parts: Sequence[tuple[Array, Array | None]]) -> Variation:
+        """The variation of independent rows, given their influences and weights in any order."""
+        steady = 1.0
+        if self.uneven:
+            steady = _steadiness([u * weight for u, weight in parts], self.rows, self.size)
+        return Variation(variance, 0.0, self.rows, variance, self.rows, steady)
+
     def variation(self, influence: Array) -> Variation:
         """What each row's influence, per unit of weight, adds up to."""
         variance = squares(influence, self.weight, self.frequency)
         if not self.clustered:
-            steady = 1.0
-            if self.uneven:
-                steady = _steadiness(influence * self.weight, self.rows, self.size)
-            return Variation(variance, 0.0, self.rows, variance, self.rows, steady)
+            return self.of_rows(variance, [(influence, self.weight)])
         sums, sizes = self._by_cluster(influence), self._clusters[1]
         spread = Spread.of_rows(np.array([variance]), np.zeros(1), np.array([self.rows]))
         spread = spread.with_clusters(np.zeros(len(sizes), int), sums, sizes)
         units = spread.units[0]
-        steady = _steadiness(sums, units, np.count_nonzero(sizes))
+        steady = _steadiness([sums], units, np.count_nonzero(sizes))
         return Variation(spread.variance[0], spread.skew[0], units, variance, self.rows, steady)
 
     def correlation(self, first: Array, second: Array) -> float:
@@ -131,14 +135,12 @@ class Sample:
         return max(-1.0, float(1 - (1 - rho) * np.fmax(1.0, change**2 / (a * b))))
 
 
-def _steadiness(influences: Array, effective: float, count: int) -> float:
+def _steadiness(influences: Sequence[Array], effective: float, count: int) -> float:
     """The lesser of what uneven weights leave, and what Satterthwaite's formula does."""
-    by_weight = steadiness(effective, count)
-    largest = np.abs(influences).max()
-    if not largest > 0:
+    by_weight, squared = steadiness(effective, count), [u * u for u in influences]
+    if not (total := sum(part.sum() for part in squared) ** 2) > 0:
         return float(by_weight)
-    squared = (influences / largest) ** 2
-    excess = dot(squared, squared) / squared.sum() ** 2 - 1 / count
+    excess = sum(dot(part, part) for part in squared) / total - 1 / count
     return float(by_weight / max(1.0, by_weight * (effective - 1) * excess / 2))
 
 
