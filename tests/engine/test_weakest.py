@@ -148,3 +148,9 @@ def test_a_score_with_no_threshold_predicts_no_class():
     report = eb.evaluate(truth=[0, 1, 1], score=[1, 2, 3], worst=1)
     assert [(row.truth, row.prediction) for row in report.worst] == [(0, None)]
     assert not report.notes
+
+
+def test_tied_values_are_no_stronger_evidence_than_a_shuffle_allows():
+    bad = np.arange(400) < 20
+    (found,) = weakest("median_ae", truth=np.zeros(400), pred=5 * bad, by={"bad": bad})
+    assert found.p_value == pytest.approx(1 / math.comb(400, 20), abs=0, rel=1e-6)

@@ -88,7 +88,9 @@ class Examiner:
             tail = special.betainc(trials * (1 - good), trials * good + 1, 1 - usual)
         else:
             tail = special.stdtr(n - 1, -score)
-        return np.minimum(score, -special.ndtri(tail))
+        # Even where nothing varies, chance can put the n worst rows in one slice.
+        log_chance = np.log1p(self.whole.n) + special.betaln(n + 1, self.whole.n - n + 1)
+        return np.minimum.reduce([score, -special.ndtri(tail), -special.ndtri_exp(log_chance)])
 
     def _steadied(self, value: Array) -> Array:
         """A scale without the long tail of a metric that, like R2, has a top and no bottom."""
