@@ -104,6 +104,12 @@ def test_values_that_differ_only_by_rounding_have_no_spread():
     assert np.isnan(shifted.p_value)
 
 
+def test_one_dominant_weight_is_not_taken_for_no_spread():
+    found = eb.mae([1, 2, 3.0], [1.5, 2, 4], weight=[1, 1, 1000])
+    assert found.low == 0
+    assert found.high > 100
+
+
 def test_a_difference_is_warned_of_a_heavy_tail_that_both_models_share():
     old, new = PRED.copy(), OTHER.copy()
     old[0] = new[0] = 1000

@@ -98,3 +98,15 @@ def test_the_command_prints_tables_and_writes_every_case(tmp_path, capsys):
         ratios = [float(case["width_ratio"]) for case in csv.DictReader(file)]
     assert len(ratios) == 4
     assert np.isclose(ratios[:2], 1, atol=0.15).all()
+
+
+@pytest.mark.parametrize(
+    "world", [worlds.BALANCED, worlds.THREE, worlds.NORMAL, worlds.SEARCH], ids=lambda x: x.name
+)
+def test_a_single_cluster_has_no_interval(world):
+    given = words(Scenario(world, CLUSTERS, 0), small_table(world), None, paired=True)
+    given |= {"by": None, "cluster": np.zeros(1000, int)}
+    report = eb.compare(metrics=list(world.metrics), **given)
+    found = [(x.metric, x.estimate) for x in report.results]
+    found += [(x.metric, x) for x in report.comparisons]
+    assert [name for name, x in found if np.isfinite(x.high - x.low)] == []

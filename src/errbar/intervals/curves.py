@@ -44,6 +44,7 @@ def auc_interval(auc: Array, sides: Sides, spread: Spread, level: float) -> Ends
     deflation = spread.deflation(level)
     m, r = np.maximum(sides.positives / deflation, 1), np.maximum(sides.negatives / deflation, 1)
     sparse = (np.minimum(m, r) * np.minimum(auc, 1 - auc) < 10) | ~(variance > 0)
+    sparse &= np.isfinite(deflation)  # One cluster has no interval.
     if not sparse.any():
         return ends
     low, high = (np.where(sparse, _newcombe(auc, m, r, level, edge), np.nan) for edge in (0, 1))

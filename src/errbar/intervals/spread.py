@@ -23,7 +23,7 @@ def normal_quantile(level: float) -> float:
 
 def student_quantile(level: float, freedom: Array | float) -> Array:
     """t for a two-sided interval; NaN with no degrees of freedom."""
-    return special.stdtrit(freedom, (1 + level) / 2)
+    return np.asarray(special.stdtrit(freedom, (1 + level) / 2))
 
 
 def hull(*intervals: Ends) -> Ends:
@@ -116,6 +116,12 @@ def steadiness(effective: Array | float, count: Array | float) -> Array:
     was chosen by simulation.
     """
     return np.minimum(effective / count, 1.0) ** 2
+
+
+def observed_steadiness(effective: float, count: float, concentration: float) -> float:
+    """The same, or less by Satterthwaite's formula, given sum u^4 / (sum u^2)^2 or NaN."""
+    by_weight, excess = steadiness(effective, count), concentration - 1 / count
+    return float(by_weight / np.fmax(1.0, by_weight * (effective - 1) * excess / 2))
 
 
 def _skew(squares: Array, cubes: Array) -> Array:

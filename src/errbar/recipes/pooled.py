@@ -48,7 +48,7 @@ class Pooled:
 def without_spread(ends: Ends, spread: Spread) -> tuple[Ends, list[Flag]]:
     """A mean's ends and warnings. A sample that does not vary gets a note, not a zero width."""
     least = np.sqrt(np.fmin(spread.variance, spread.row_variance))
-    flat = (least == 0) | (least <= _ROUNDING * np.minimum(*np.abs(ends)))
+    flat = (least == 0) | (least <= _ROUNDING * np.maximum(ends[0], -ends[1]))
     message = "the values do not vary, so the sample says nothing of how much they could"
     low, high = (np.where(flat, np.nan, end) for end in ends)
     skew = np.fmax(np.abs(spread.skew), np.abs(spread.other_skew))

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from errbar.arrays import Array, dot, sum_by
-from errbar.intervals.spread import Spread, steadiness
+from errbar.intervals.spread import Spread, observed_steadiness
 from errbar.kernels.ordered import THREADED_ROWS
 from errbar.kernels.threads import in_threads
 from errbar.recipes.base import View
@@ -99,7 +99,8 @@ class Sample:
         """The variation of independent rows, given their influences and weights in any order."""
         steady = 1.0
         if self.uneven:
-            steady = _steadiness([u * weight for u, weight in parts], self.rows, self.size)
+            concentration = _concentration([u * weight for u, weight in parts])
+            steady = observed_steadiness(self.rows, self.size, concentration)
         return Variation(variance, 0.0, self.rows, variance, self.rows, steady)
 
     def variation(self, influence: Array) -> Variation:
@@ -111,7 +112,7 @@ class Sample:
         spread = Spread.of_rows(np.array([variance]), np.zeros(1), np.array([self.rows]))
         spread = spread.with_clusters(np.zeros(len(sizes), int), sums, sizes)
         units = spread.units[0]
-        steady = _steadiness([sums], units, np.count_nonzero(sizes))
+        steady = observed_steadiness(units, int(np.count_nonzero(sizes)), _concentration([sums]))
         return Variation(spread.variance[0], spread.skew[0], units, variance, self.rows, steady)
 
     def correlation(self, first: Array, second: Array) -> float:
@@ -135,13 +136,10 @@ class Sample:
         return max(-1.0, float(1 - (1 - rho) * np.fmax(1.0, change**2 / (a * b))))
 
 
-def _steadiness(influences: Sequence[Array], effective: float, count: int) -> float:
-    """The lesser of what uneven weights leave, and what Satterthwaite's formula does."""
-    by_weight, squared = steadiness(effective, count), [u * u for u in influences]
-    if not (total := sum(part.sum() for part in squared) ** 2) > 0:
-        return float(by_weight)
-    excess = sum(dot(part, part) for part in squared) / total - 1 / count
-    return float(by_weight / max(1.0, by_weight * (effective - 1) * excess / 2))
+def _concentration(influences: Sequence[Array]) -> float:
+    """How much of the variance a few units hold: sum u^4 / (sum u^2)^2."""
+    squared = [u * u for u in influences]
+    return sum(dot(part, part) for part in squared) / sum(part.sum() for part in squared) ** 2
 
 
 def each_sample(view: View, models: Sequence[int], read: Callable[[Sample], T]) -> list[T]:
