@@ -1,5 +1,6 @@
 """NumPy's files, which are never unpickled."""
 
+import sys
 import tokenize
 import zipfile
 import zlib
@@ -15,7 +16,15 @@ from errbar.files import PathLike
 from errbar.inputs.memory import MemorySource, table_columns
 from errbar.readers.paths import File, part_files, unreadable
 
-_DAMAGE = (OSError, ValueError, EOFError, SyntaxError, RuntimeError, tokenize.TokenError)
+_DAMAGE = (
+    OSError,
+    ValueError,
+    OverflowError,
+    EOFError,
+    SyntaxError,
+    RuntimeError,
+    tokenize.TokenError,
+)
 
 
 def load_array(path: PathLike) -> Array:
@@ -26,7 +35,13 @@ def load_array(path: PathLike) -> Array:
     with _explained(file.name):
         with Path(file).open("rb") as stream:
             np.lib.format.read_magic(stream)
-        return np.load(file.path, mmap_mode="r", allow_pickle=False)
+        array = np.load(file.path, mmap_mode="r", allow_pickle=False)
+        for column in (table_columns(array) or {"": array}).values():
+            if column.dtype.kind == "U":
+                code = np.dtype(np.uint32).newbyteorder(column.dtype.byteorder)
+                if np.ascontiguousarray(column).view(code).max(initial=0) > sys.maxunicode:
+                    raise ValueError("its text is not Unicode")  # NumPy would crash on it.
+        return array
 
 
 def open_array(file: File) -> MemorySource:

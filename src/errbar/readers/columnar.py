@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from pathlib import Path
 
 import polars as pl
 
@@ -9,6 +10,9 @@ from errbar.errors import InputError
 from errbar.inputs.source import HEAD_ROWS, batch_rows
 from errbar.readers.part import POLARS_ERRORS, Chunk, Part, Types, chunk_of, locator
 from errbar.readers.paths import File, unreadable
+
+_BATCHES_MAPPED = 8
+_END_OF_STREAM = b"\xff" * 4 + bytes(4)
 
 
 class Scanned(Part):
@@ -42,11 +46,23 @@ class Scanned(Part):
             if any(self._schema[name].is_nested() for name in types):
                 rows = min(rows, batch_rows(_values_in_a_row(query.head(16).collect())))
             start = 0
-            for frame in _frames(query, rows):
+            for frame in self._frames(query, rows):
                 yield chunk_of(frame, locator("row", range(start, start + len(frame)), self.name))
                 start += len(frame)
         except POLARS_ERRORS as error:
             raise self._explain(error) from None
+
+    def _frames(self, query: pl.LazyFrame, rows: int) -> Iterator[pl.DataFrame]:
+        if rows > HEAD_ROWS:
+            yield from self._stream(query, rows)
+            return
+        # A look at the first rows should not start the engine on the rest.
+        yield (first := query.head(rows).collect())
+        if len(first) == rows:
+            yield from self._stream(query.slice(rows), rows)
+
+    def _stream(self, query: pl.LazyFrame, rows: int) -> Iterator[pl.DataFrame]:
+        return iter(query.collect_batches(chunk_size=rows))
 
     @cached_property
     def _positions(self) -> dict[str, int]:
@@ -60,14 +76,16 @@ class Columnar(Scanned):
     """A Parquet or Arrow file."""
 
     def __init__(self, file: File, kind: str) -> None:
-        self.name = file.name
+        self.name, self._mapped = file.name, kind == "arrow"
         try:
             if kind == "parquet":
                 frame = pl.scan_parquet(file.path, glob=False, hive_partitioning=False)
             elif kind == "arrow":
                 frame = pl.scan_ipc(file.path, glob=False, hive_partitioning=False)
             else:
-                frame = pl.read_ipc_stream(file.path).lazy()
+                if not (stream := Path(file).read_bytes()).endswith(_END_OF_STREAM):
+                    raise OSError("it lacks the mark that ends an Arrow stream")
+                frame = pl.read_ipc_stream(stream).lazy()
             self._rows = int(frame.select(pl.len()).collect().item())
         except POLARS_ERRORS as error:
             raise self._explain(error) from None
@@ -76,20 +94,16 @@ class Columnar(Scanned):
     def count(self) -> int:
         return self._rows
 
+    def _stream(self, query: pl.LazyFrame, rows: int) -> Iterator[pl.DataFrame]:
+        # The pages of a mapped file stay resident until its query ends, so run several.
+        window = _BATCHES_MAPPED * rows if self._mapped else max(self._rows, 1)
+        for start in range(0, self._rows, window):
+            yield from super()._stream(query.slice(start, window), rows)
+
     def _explain(self, error: BaseException) -> InputError:
         if isinstance(error, pl.exceptions.DuplicateError):
             return InputError(f"several columns of {self.name} share a name; rename all but one")
         return unreadable(self.name, error)
-
-
-def _frames(query: pl.LazyFrame, rows: int) -> Iterator[pl.DataFrame]:
-    """A look at the first rows does not start the engine on the rest."""
-    if rows > HEAD_ROWS:
-        yield from query.collect_batches(chunk_size=rows)
-        return
-    yield (first := query.head(rows).collect())
-    if len(first) == rows:
-        yield from query.slice(rows).collect_batches(chunk_size=rows)
 
 
 def _values_in_a_row(frame: pl.DataFrame) -> int:

@@ -97,8 +97,10 @@ def _fit(
     if body := rows[index + 1 :]:
         quoted = sample.split("\n", first_line - line)[-1].startswith('"')
         names = _aligned(names, body, row_names=quoted or separator == "\t")
-    fitting = sum(len(row) == len(names) for row in body)
-    score = (len(names) > 1, fitting, -index)
+    # Lines are counted, not rows: the wrong separator splits a quoted field that spans several.
+    fitting = sum(stop - start for start, stop, row in found[index + 1 :] if len(row) == len(names))
+    stray_quotes = sum("".join(row).count('"') for row in rows)
+    score = (len(names) > 1, fitting, -stray_quotes)
     return score, Dialect(separator, tuple(names), tuple(header), header_line, first_line, index)
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO
 from urllib.parse import unquote
 
-from errbar.errors import InputError, suggestion
+from errbar.errors import InputError, listing, suggestion
 from errbar.files import PathLike, is_table_name
 
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -50,20 +50,12 @@ def _expand(given: PathLike) -> list[File]:
             raise InputError("nothing is piped to standard input; pipe a table in, or name a file")
         return [_spool(sys.stdin.buffer, "standard input")]
     try:
-        if name and (path := Path(name)).exists():
-            return _existing(path, name)
-        if name and (path := Path(os.path.expanduser(name))).exists():  # noqa: PTH111
-            return _existing(path, name)
-        matches = [Path(match) for match in glob.glob(str(path), recursive=True)] if name else []  # noqa: PTH207
-        found = {
-            file
-            for match in matches
-            if not _is_hidden(match.name)
-            for file in (_tables_in(match) if match.is_dir() else [match])
-        }
-        if not found:
+        for path in map(Path, (name, os.path.expanduser(name))):  # noqa: PTH111
+            if name and path.exists():
+                return _existing(path, name)
+        if not name or not (files := _matching(str(path))):
             raise _not_found(name)
-        return _partitioned(found, Path(re.split(r"[^/\\]*[*?\[]", str(path))[0]))
+        return files
     except InputError:
         raise
     except (OSError, ValueError) as error:
@@ -78,7 +70,24 @@ def _existing(path: Path, name: str) -> list[File]:
             return [_spool(pipe, name)]
     if not (found := _tables_in(path)):
         raise InputError(f"the folder {name} holds no table, such as a .parquet or .csv file")
+    if len(suffixes := sorted({file.suffix.lower() for file in found})) > 1:
+        raise InputError(
+            f"the folder {name} holds files of several kinds ({listing(suffixes)}), which may not "
+            f"be parts of one table; name those that are, as in '{path / '*'}{suffixes[-1]}'"
+        )
     return _partitioned(found, path)
+
+
+def _matching(pattern: str) -> list[File]:
+    root = Path(re.split(r"[^/\\]*[*?\[]", pattern)[0])
+    asked_hidden = any(map(_is_hidden, Path(pattern).parts[len(root.parts) :]))
+    found = {
+        file
+        for match in map(Path, glob.glob(pattern, recursive=True))  # noqa: PTH207
+        if asked_hidden or not any(map(_is_hidden, match.parts[len(root.parts) :]))
+        for file in (_tables_in(match) if match.is_dir() else [match])
+    }
+    return _partitioned(found, root)
 
 
 def _is_hidden(name: str) -> bool:
@@ -92,6 +101,11 @@ def _tables_in(folder: Path) -> list[Path]:
 
     found: list[Path] = []
     for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        if "_delta_log" in folders:
+            raise InputError(
+                f"{parent} is a Delta table, whose files include rows since deleted; pass it as "
+                "polars.scan_delta(...), or export it to Parquet"
+            )
         folders[:] = [name for name in folders if not _is_hidden(name)]
         found += [
             Path(parent, name) for name in names if not _is_hidden(name) and is_table_name(name)

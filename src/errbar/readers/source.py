@@ -59,7 +59,11 @@ class TableSource:
     @property
     def notes(self) -> tuple[Note, ...]:
         """What was assumed in reading so far."""
-        return tuple(note for part, _ in self._parts for note in part.notes)[:_MOST_NOTES]
+        notes = [note for part, _ in self._parts for note in part.notes][:_MOST_NOTES]
+        if len(self._parts) > 1:
+            names = listing([part.name for part, _ in self._parts], 2)
+            notes.append(Note("parts", "info", f"read as parts of one table: {names}"))
+        return tuple(notes)
 
     def head(self, wanted: Sequence[Column]) -> Batch:
         """The first rows."""

@@ -119,7 +119,7 @@ class Spelling:
         return values.cast(pl.String).fill_null(text)
 
     def _lists(self, text: pl.Series, locate: Locate, *, strict: bool) -> pl.Series | None:
-        """Lists as Python, JSON and NumPy print them. Unless `strict`, None for other text."""
+        """Lists as Python, JSON and NumPy print them. Unless `strict`, None for [such] labels."""
         items = text.str.extract_all(r"[^\[\],\s]+")
         lists = items.cast(pl.List(pl.Float64), strict=False)
         whole = text.str.contains(r"^\[[^\[\]]*\]$") & (
@@ -128,12 +128,12 @@ class Spelling:
         absent = numbers.is_missing(text)
         if not (bad := ~whole & ~absent).any():
             return pl.select(pl.when(~absent).then(lists)).to_series()
-        if not strict:
-            return None
         row = int(bad.arg_true()[0])
+        if not strict and not text[row].startswith(('["', "['")):
+            return None
         raise InputError(
             f"{self._what} holds {quote(text[row])} at {locate(row)}, which is not a list of "
-            "numbers; correct it"
+            "numbers; correct it (multilabel input is not supported)"
         )
 
     def _labels(self, text: pl.Series) -> Any:
