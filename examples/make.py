@@ -17,12 +17,15 @@ FOLDS = KFold(5, shuffle=True, random_state=0)
 
 
 def probabilities(features, truth, strength=1.0):
-    """A logistic regression's probability of each class, to four significant digits."""
+    """A logistic regression's probabilities, rounded such that each row still sums to one."""
     model = make_pipeline(StandardScaler(), LogisticRegression(C=strength, max_iter=1000))
     exact = cross_val_predict(model, features, truth, cv=FOLDS, method="predict_proba")
     # Rounding to a number of places would turn small probabilities into zeros.
-    scaled = np.char.mod("%.4g", exact).astype(float)
-    return np.minimum(scaled, 0.9999)
+    short = np.char.mod("%.4g", exact).astype(float)
+    top = np.arange(len(short)), exact.argmax(axis=1)
+    short[top] = 0.0
+    short[top] = np.floor((1 - short.sum(axis=1)) * 1e7) / 1e7
+    return short
 
 
 def thirds(values, names):

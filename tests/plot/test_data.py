@@ -66,7 +66,7 @@ def test_a_thinned_batch_gives_a_close_curve_with_the_samples_wider_band():
     area = np.trapezoid(curve["recall"], curve["fpr"])
     assert area == pytest.approx(special.ndtr(np.sqrt(2)), abs=0.01)
     assert np.max(curve["recall_high"] - curve["recall_low"]) == pytest.approx(
-        1.96 / 8192**0.5, rel=0.05
+        1.96 / 4096**0.5, rel=0.05
     )
 
 

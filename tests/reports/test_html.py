@@ -10,6 +10,7 @@ from sklearn import metrics
 import errbar as eb
 from errbar.errors import printable
 from errbar.reports.formats import render
+from errbar.reports.sections.framing import answer
 from tests.reports import samples
 
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
@@ -151,3 +152,9 @@ def test_a_notebook_gets_tables_whose_style_stays_inside_them():
     assert all(
         rule.strip().startswith((".errbar", "@media", "}")) for rule in rules if rule.strip()
     )
+
+
+def test_no_class_is_called_weakest_on_a_difference_that_could_be_chance():
+    truth = np.repeat(["a", "b"], 50)
+    pred = np.r_[["b"] * 5, truth[5:94], ["a"] * 6]
+    assert "weakest" not in answer(eb.evaluate(truth=truth, pred=pred))

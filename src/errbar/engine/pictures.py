@@ -23,17 +23,21 @@ from errbar.summaries.ordered import OrderedRows
 
 # A picture gains nothing from more of a batch than this, and would cost more than the metrics.
 _MOST_ROWS, _MOST_VALUES, _FEWEST_ROWS = 1 << 14, 1 << 18, 256
-_DEPTHS = (1, 3, 5, 10, 20, 50)
+_DEPTHS = (1, 3, 5, 10, 20)
 _LARGEST = 1e300
 PERCENTS = np.arange(101) / 100
 
 
 @dataclass(frozen=True)
 class HistogramOf(Spec[Histogram]):
-    """A histogram of one model's `columns`, with so many `bins` on each axis."""
+    """A histogram of one model's `columns`, with so many `bins` on each axis.
+
+    Of a large batch it takes only `sample` rows.
+    """
 
     columns: Callable[[Rows, int], Sequence[Array]]
     bins: tuple[int, ...]
+    sample: int = 1 << 12
     model: int = 0
 
     @property
@@ -48,7 +52,7 @@ class HistogramOf(Spec[Histogram]):
 
     def build(self, rows: Rows) -> Histogram:
         """Summarise a batch, or a sample of a large one."""
-        some = _thinned(rows, self.model)
+        some = _thinned(rows, self.model, self.sample)
         with np.errstate(all="ignore"):
             points = np.array(self.columns(some, self.model), np.float64)
         return _histogram(points, some, self.bins, rows.size / some.size)
@@ -60,7 +64,8 @@ def _histogram(points: Array, rows: Rows, bins: tuple[int, ...], factor: float =
         for values, kept in zip(points, sound, strict=True):
             ends = (values[kept].min(), values[kept].max()) if kept.any() else (0.0, 0.0)
             values[:] = np.clip(np.nan_to_num(values), *ends)
-    sums = np.full((2, points.shape[1]), [[factor], [factor * factor]])
+    sums = np.empty((2, points.shape[1]))
+    sums[0], sums[1] = factor, factor * factor
     if rows.weight is not None:
         sums *= rows.weight
         sums[1] *= 1.0 if rows.frequency else rows.weight
@@ -76,11 +81,12 @@ def _sample(size: int, count: int) -> Array:
     return np.random.default_rng(0).integers(bounds[:-1], bounds[1:])
 
 
-def _thinned(rows: Rows, model: int) -> Rows:
+def _thinned(rows: Rows, model: int, sample: int) -> Rows:
     given = rows.predictions[model]
     width = given.values.size // rows.size
     if rows.size <= (count := min(_MOST_ROWS, max(_MOST_VALUES // width, _FEWEST_ROWS))):
         return rows
+    count = min(count, sample)
     chosen = _sample(rows.size, count)
     some = Prediction(given.kind, given.what, given.values[chosen], clamp=given.clamp)
     if given.row_sums is not None:
@@ -122,7 +128,7 @@ def whole_percents(truth: Array, pred: Array) -> Array:
     return np.searchsorted(PERCENTS[1:], ape(truth, pred, 0.0), side="right")
 
 
-SCORES = HistogramOf(scores, (2, 4096))
+SCORES = HistogramOf(scores, (2, 4096), 1 << 13)
 PAIRS = HistogramOf(pairs, (128, 128))
 ERRORS = HistogramOf(errors, (4096,))
 PERCENT_ERRORS = HistogramOf(percent_errors, (128,))

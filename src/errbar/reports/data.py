@@ -36,13 +36,16 @@ def _strictly(value: Any) -> Any:
 
 
 def to_json(report: "BaseReport") -> str:
-    """The document with a line for each record, which suits diff and grep and is quick to write."""
+    """The document with a line for each record, which suits diff and grep."""
     encode = json.JSONEncoder(allow_nan=False, check_circular=False).encode
 
     def member(key: str, value: Any) -> str:
+        text = encode(value)
         if value and isinstance(value, list) and isinstance(value[0], dict):
-            return f'  "{key}": [\n    ' + ",\n    ".join(map(encode, value)) + "\n  ]"
-        return f'  "{key}": {encode(value)}'
+            opening = f'{{"{next(iter(value[0]))}": '  # Its bare quotes cannot be inside a string.
+            records = text[1:-1].replace(f"}}, {opening}", f"}},\n    {opening}")
+            text = f"[\n    {records}\n  ]"
+        return f'  "{key}": {text}'
 
     return "{\n" + ",\n".join(member(*pair) for pair in to_dict(report).items()) + "\n}"
 
@@ -109,19 +112,17 @@ def _record(record: Record) -> dict[str, Any]:
         "slice": _slice(record.slice),
         "metric": record.metric,
         "name": record.name,
-        "options": _strictly(dict(record.options)),
+        "options": _strictly(dict(record.options)) if record.options else {},
         "label": as_text(record.label),
     }
 
 
 def _estimate(estimate: Estimate) -> dict[str, Any]:
-    numbers = {
-        "value": float(estimate),
-        "low": estimate.low,
-        "high": estimate.high,
-        **estimate.details,
-    }
-    return {name: strict(number) for name, number in numbers.items()} | {
+    return {
+        "value": strict(float(estimate)),
+        "low": strict(estimate.low),
+        "high": strict(estimate.high),
+        **(_strictly(dict(estimate.details)) if estimate.details else {}),
         "n": estimate.n,
         "method": estimate.method,
         "notes": _notes(estimate.notes),
@@ -129,7 +130,7 @@ def _estimate(estimate: Estimate) -> dict[str, Any]:
 
 
 def _result(result: Result) -> dict[str, Any]:
-    return {"model": result.model} | _record(result) | _estimate(result.estimate)
+    return {"model": result.model, **_record(result), **_estimate(result.estimate)}
 
 
 def _difference(found: Difference) -> dict[str, Any]:

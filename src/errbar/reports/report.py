@@ -108,7 +108,9 @@ class BaseReport:
         if gate_slices and not self._run.plan.request.by:
             raise InputError("`gate_slices` needs slices; pass `by`")
         pairs = ((rule, subject) for rule in rules for subject in self._subjects(rule))
-        return GateResult(tuple(gates.check(r, s) for r, s in pairs if gate_slices or not s.slice))
+        return GateResult(
+            tuple(gates.check(r, s, self.rows) for r, s in pairs if gate_slices or not s.slice)
+        )
 
     @cached_property
     def _per_query(self) -> dict[str, dict[str, dict[str, float]]]:

@@ -54,7 +54,8 @@ _CAPTIONS: dict[Draw, str] = {
     ranking.ndcg: "The quality of the top k results, where 1 is the best possible order.",
     ranking.queries: "A mean can hide queries that fail outright.",
     fitting.objective: "A solver that has converged ends flat.",
-    forests.slices: "The dashed line is the value on all the data.",
+    forests.slices: "The dashed line is the value on all the data. Of many slices, these are the "
+    "weakest and then the largest.",
     forests.differences: "Blue is better, orange is worse and grey is undecided.",
 }
 _FORESTS = forests.slices, forests.differences

@@ -1,6 +1,7 @@
 """What a report that stands alone opens and closes with: the answer, and how to reproduce it."""
 
 import math
+from statistics import fmean
 
 from errbar.engine.estimate import percent
 from errbar.engine.results import Result
@@ -34,13 +35,6 @@ def answer(report: BaseReport) -> str:
         sentences.append(
             f"On {units(report.rows, report.task)}, {own[0].metric} is {series(values)}."
         )
-    classes = [
-        result
-        for result in whole
-        if result.label is not None
-        and result.asked.metric.better
-        and not math.isnan(result.estimate)
-    ]
     if report.weak:
         first = report.weak[0]
         values = (Number.of(estimate).shown for estimate in (first.estimate, first.rest))
@@ -48,11 +42,20 @@ def answer(report: BaseReport) -> str:
             f"The clearest weak spot is {slice_name(first.slice)}, where "
             f"{report.weak.metric} is {' against '.join(values)} elsewhere."
         )
-    elif len(report.models) == 1 and len({result.estimate for result in classes}) > 1:
-        weakest = min((r for r in classes if r.metric == classes[0].metric), key=weakness)
+    elif len(report.models) == 1 and (weakest := _weak_class(whole)):
         finding = f"{short_name(weakest)} {_stated(weakest, brief=bool(sentences))}"
         sentences.append(f"The weakest class is {label_name(weakest.label)}, with {finding}.")
     return " ".join(sentences)
+
+
+def _weak_class(results: list[Result]) -> Result | None:
+    """The weakest class, if its whole interval is worse than the mean over the classes."""
+    usable = (r for r in results if r.label is not None and r.asked.metric.better)
+    for own in grouped(usable, lambda result: result.metric).values():
+        values = [result.estimate for result in own if not math.isnan(result.estimate)]
+        weakest, sign = min(own, key=weakness), 1 if own[0].asked.metric.better == "higher" else -1
+        return weakest if values and weakness(weakest)[1] < sign * fmean(values) else None
+    return None
 
 
 def about_pictures(report: BaseReport) -> str:

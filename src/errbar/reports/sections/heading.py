@@ -23,6 +23,8 @@ def columns(report: BaseReport) -> str:
     """Which columns played which part."""
     request, several = report._run.plan.request, len(report.models) > 1
     parts = [_field("truth", request.truth)] if request.truth else []
+    if report.fit:  # Its predictions were never columns of the input.
+        return "; ".join([*parts, "held-out predictions"])
     for text, models in grouped(request.models, _fields).items():
         obvious = len(models) == 1 and quote(models[0].name) in text
         parts.append(text + f" of {series(m.name for m in models)}" * (several and not obvious))
