@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from errbar.api.request import build_request
-from errbar.api.resolve import Columns, Input, open_data
+from errbar.api.columns import Columns
+from errbar.api.resolve import Input, open_data
 from errbar.api.words import Words
 from errbar.errors import InputError, listing, quote
 from errbar.inputs.queries import query_columns
@@ -98,7 +99,9 @@ def _entries(
 def _column(source: Source, word: str, said: Any) -> str:
     """The column that was named or, for ids that a second table calls otherwise, the usual one."""
     usual = [name for name in source.columns if plain_name(name) in _USUAL_NAMES[word]]
-    if said is not None and (said in source.columns or not usual or word not in ("query", "item")):
+    if said is not None and (
+        Columns(source).has(word, said) or not usual or word not in ("query", "item")
+    ):
         return only_column(Columns(source).field(word, said))
     if len(usual) != 1:
         raise InputError(
@@ -114,26 +117,28 @@ class _QueryColumns:
     from_file = False
 
     def __init__(self, sources: Sequence[Source]) -> None:
-        self._sources = sources
+        self._tables = list(map(Columns, sources))
         self.holders: dict[str, int] = {}
         self.by_query: dict[str, Mapping[Any, Any]] = {}
 
     def field(self, word: str, given: Any) -> Field:
         if word in ("score", "rank", "truth", "query"):
-            return Field((given,), (given,))
+            return Field((given,), None)
         if isinstance(given, Mapping):
             self.by_query[word] = given
             return Field((word,), None)
         names = given if isinstance(given, list | tuple) else str(given).split(",")
+        keys = []
         for name in names:
-            holders = [k for k, source in enumerate(self._sources) if name in source.columns]
+            holders = [k for k, columns in enumerate(self._tables) if columns.has(word, name)]
             if not holders:
                 raise InputError(
                     f"neither the run nor `qrels` has a column {quote(name)} for `{word}`; add it "
                     "to a table of judgements, or in Python pass {query: value}"
                 )
-            self.holders[name] = holders[0]
-        return Field(tuple(names), tuple(names))
+            keys.append(only_column(self._tables[holders[0]].field(word, name)))
+            self.holders[keys[-1]] = holders[0]
+        return Field(tuple(keys), tuple(keys))
 
     def slicings(self, given: Any) -> tuple[tuple[str, ...], ...]:
         if isinstance(given, Mapping):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, Literal, get_args
 
 from errbar.errors import InputError, quote, suggestion
@@ -63,7 +63,7 @@ class Words:
 
 
 def _check_choice(word: str, value: object, choices: Sequence[str]) -> None:
-    if value not in choices:
+    if not isinstance(value, str) or value not in choices:
         hint = suggestion(str(value), choices)
         raise InputError(f"`{word}` must be {' or '.join(choices)}, not {quote(value)}{hint}")
 
@@ -79,6 +79,6 @@ def checked_level(level: object) -> float | None:
 
 def checked_count(word: str, count: object) -> int:
     """How many to show; 0 for none."""
-    if count is not None and (not isinstance(count, int) or count < 0):
+    if count is not None and (not isinstance(count, Integral) or int(count) < 0):
         raise InputError(f"`{word}` must be a whole number, such as 10, not {quote(count)}")
-    return count or 0
+    return 0 if count is None else int(count)

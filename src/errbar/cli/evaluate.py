@@ -9,6 +9,7 @@ from cyclopts import Parameter
 from errbar.api.evaluate import report_on
 from errbar.cli.flags import (
     ColumnFlags,
+    File,
     FileFlags,
     MeaningFlags,
     MetricFlags,
@@ -44,7 +45,7 @@ class Flags:
     """Save the summaries to this file, for "errbar merge"."""
 
 
-def evaluate(*files: str, flags: Flags | None = None) -> int:
+def evaluate(*files: File, flags: Flags | None = None) -> int:
     """Measure a model, with an interval on every number.
 
     Args:
@@ -54,7 +55,7 @@ def evaluate(*files: str, flags: Flags | None = None) -> int:
     return _run(files, flags or Flags(), {}, paired=False)
 
 
-def compare(*files: str, max_worse: list[str] | None = None, flags: Flags | None = None) -> int:
+def compare(*files: File, max_worse: list[str] | None = None, flags: Flags | None = None) -> int:
     """Say whether models are better than the first, from their paired differences.
 
     Args:

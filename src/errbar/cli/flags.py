@@ -6,9 +6,22 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from cyclopts import Group, Parameter
 
-from errbar.errors import InputError, quote
+from errbar.errors import InputError, quote, suggestion
 
 Label: TypeAlias = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
+
+
+def _refuse_stray_flags(_: object, names: str | tuple[str, ...]) -> None:
+    for name in [names] if isinstance(names, str) else names:
+        if name.startswith("-") and name != "-":
+            hint = suggestion(name.partition("=")[0], FLAGS.values()) or "; see --help"
+            raise InputError(f"this command has no option {name}{hint}")
+
+
+# A path, or "-" for standard input. Letting a hyphen through also lets mistyped flags through.
+File: TypeAlias = Annotated[
+    str, Parameter(allow_leading_hyphen=True, validator=_refuse_stray_flags)
+]
 
 
 def _group(name: str) -> Parameter:
@@ -192,6 +205,7 @@ class MetricFlags:
 _GROUPS = (ColumnFlags, MeaningFlags, RankingFlags, SliceFlags, ResultFlags, FileFlags, MetricFlags)
 _OTHERS = (
     "max_worse threads scheduler save_state features exclude folds test loss l1 l2 class_weight"
+    " max_iter tol multiclass categorical seed predictions keep scale"
 )
 FLAGS = {
     word: "--" + word.replace("_", "-")

@@ -164,7 +164,12 @@ def _tested(
             notes = [*dict.fromkeys(reasons), *notes]
         elif low > 0 >= difference or high < 0 <= difference:
             p = 1.0  # Added rows moved the test's centre across zero from the difference itself.
-        low, high = (min(low, difference), max(high, difference)) if low == low else (low, high)
+        if low == low:
+            least, most = new.asked.metric.bounds
+            low, high = (
+                max(min(low, difference), least - most),
+                min(max(high, difference), most - least),
+            )
         has_interval = new.estimate.level is None or low == low
         yield Tested(
             old,

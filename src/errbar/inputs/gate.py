@@ -12,7 +12,7 @@ from errbar.inputs.classes import check_label_types, check_seen, encode_classes,
 from errbar.inputs.meaning import DEFAULT_THRESHOLD, Meaning
 from errbar.inputs.predictions import check_prediction, check_probabilities, require_finite
 from errbar.inputs.request import Field, Model, Request
-from errbar.inputs.rows import Prediction, Rows
+from errbar.inputs.rows import LIMITS, Prediction, Rows
 from errbar.inputs.source import Batch, Column, Reading
 from errbar.inputs.table import Table, describe, key_columns
 from errbar.notes import Note
@@ -69,8 +69,11 @@ class RowGate:
             self._admit_classes(table, rows)
         else:
             self._admit_values(table, rows)
-        for prediction in rows.predictions:
-            if scan and len(prediction.values):
+        for model, prediction in zip(request.models, rows.predictions, strict=True):
+            field = model.numbers if self._labelled else model.pred
+            if not (scan and field):
+                continue
+            if prediction.values.ndim > 1 or not table.lies_within(field, LIMITS[prediction.kind]):
                 check_prediction(prediction, rows.locate, rows.tallies)
         return rows
 
@@ -83,18 +86,17 @@ class RowGate:
 
     def _can_defer(self, table: Table) -> bool:
         """Whether nothing is left to check but columns that a fused kernel reads anyway."""
-        weight = table.weight
         return (
             self._meaning.truth_width == 1
             and all(values.ndim == 1 for values in table.numbers.values())
             and all(None not in labels.values for labels in table.labels.values())
-            and (weight is None or bool(weight.min() > 0 and weight.max() < np.inf))
+            and table.has_plain_weights
         )
 
     def _admit_values(self, table: Table, rows: Rows) -> None:
         if self._request.truth:
             rows.truth = table.vector(self._request.truth, "truth")
-            if rows.checked:
+            if rows.checked and not table.lies_within(self._request.truth, LIMITS["pred"]):
                 require_finite(rows.truth, rows.truth_what, rows.locate)
         rows.predictions = [
             Prediction("pred", describe(model.pred), table.vector(model.pred, "pred"))

@@ -29,6 +29,8 @@ class Labels:
     def of(cls, column: Any, spell: Callable[[Any], Label | None] | None = None) -> Self:
         """Encode an adapted column. Values that `spell` maps to one label become one."""
         codes, distinct = _factorise(column)
+        if isinstance(column, np.ndarray) and column.dtype.kind in "biu" and spell is not parse_id:
+            return cls(codes, tuple(distinct))  # Whole numbers are labels as they stand.
         spelled = [(spell or as_label)(value) for value in distinct]
         position = {value: code for code, value in enumerate(dict.fromkeys(spelled))}
         if len(position) < len(spelled):

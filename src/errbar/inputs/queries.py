@@ -11,7 +11,7 @@ from errbar.errors import InputError, counted
 from errbar.inputs.lists import Lists, Ranked
 from errbar.inputs.predictions import require_finite
 from errbar.inputs.request import Field, Model, Request
-from errbar.inputs.rows import Prediction, Rows
+from errbar.inputs.rows import LIMITS, Prediction, Rows
 from errbar.inputs.source import Batch, Column
 from errbar.inputs.table import Table, describe, key_columns
 from errbar.notes import Note, Severity
@@ -80,7 +80,9 @@ class QueryGate:
             _tally_runs(every, rows.tallies)
         else:
             every = self._from_matrices(table)
-        _tally_grades(every[0].judged, rows.tallies)
+        keys = request.truth.keys if request.truth and not request.query else ()
+        if not (keys and all(key in table.integers and table.extent(key)[0] >= 0 for key in keys)):
+            _tally_grades(every[0].judged, rows.tallies)
         for model, lists in zip(request.models, every, strict=True):
             lists.depth = self._depth
             values = lists.fingerprint() if len(every) > 1 else np.empty(0)
@@ -95,7 +97,7 @@ class QueryGate:
                 "ranking needs to know each row's list; pass `query`, or two matrices with one "
                 "row a query, as in [[3, 0, 1]]"
             )
-        if grades.max() == np.inf or grades.min() == -np.inf:
+        if not table.lies_within(truth, LIMITS["pred"]):
             require_finite(grades, describe(truth), table.locate)
         judged = Ranked(np.arange(0, grades.size + 1, grades.shape[1]), _flat(grades))
 

@@ -14,6 +14,9 @@ from errbar.inputs.labels import Labels, as_label, parse_id, parse_label
 from errbar.inputs.request import Field, Request
 from errbar.inputs.rows import require
 from errbar.inputs.source import Batch, Column
+from errbar.kernels.extent import extent
+
+WEIGHT_SCALE = 1e60  # Intervals cube the weights.
 
 
 def key_columns(request: Request) -> list[Column]:
@@ -39,13 +42,17 @@ class Table:
         self.kept: Array | None = None
         self.numbers: dict[str, Array] = {}
         self.labels: dict[Column, Labels] = {}
+        self.integers: set[str] = set()
         self._request = request
+        self._extents: dict[str, tuple[float, float]] = {}
         spellings = {"label": parse_label if from_file else as_label, "text": parse_id}
         for column, given in batch.columns.items():
             what = f"column {quote(column.name)}"
             values = given if type(given) is np.ndarray and given.ndim == 1 else adapt(given, what)
             if column.reading == "number":
                 self.numbers[column.name] = to_numbers(values, what, batch.locate)
+                if isinstance(values, np.ndarray) and values.dtype.kind in "biu":
+                    self.integers.add(column.name)
             elif len(values.shape) > 1:
                 raise InputError(
                     f"{what} has {values.shape[1]} values a row, where one label is expected; "
@@ -66,19 +73,45 @@ class Table:
             )
         if gaps:
             self._drop(np.logical_or.reduce(list(gaps.values())), "missing")
-        if (weight := self.weight) is not None and self.size:
-            what, least = f"column {quote(self._request.weight)}", weight.min()
-            if least < 0 or weight.max() == np.inf:
-                complaint = "but a weight must be finite and not negative; correct it"
-                require((weight >= 0) & (weight < np.inf), what, weight, self.locate, complaint)
-            if least == 0:
-                self._drop(weight == 0, "weightless")
+        name, weight = self._request.weight, self.weight
+        if name is None or weight is None or self.has_plain_weights:
+            return
+        what, (least, most) = f"column {quote(name)}", self.extent(name)
+        complaint = "but a weight must be finite and not negative; correct it"
+        require((weight >= 0) & (weight < np.inf), what, weight, self.locate, complaint)
+        if most > WEIGHT_SCALE or 0 < most < 1 / WEIGHT_SCALE:
+            complaint = "on a scale where an interval would overflow; rescale the weights"
+            require(weight < most, what, weight, self.locate, complaint)
+        if least == 0:
+            self._drop(weight == 0, "weightless")
+
+    @property
+    def has_plain_weights(self) -> bool:
+        """Whether the weights, if there are any, need nothing refused or dropped."""
+        if self._request.weight is None:
+            return True
+        least, most = self.extent(self._request.weight)
+        return least > 0 and 1 / WEIGHT_SCALE <= most <= WEIGHT_SCALE
+
+    def extent(self, name: str) -> tuple[float, float]:
+        """A column's least and greatest number; NaN if one is missing."""
+        if name not in self._extents:
+            self._extents[name] = extent(self.numbers[name])
+        return self._extents[name]
+
+    def lies_within(self, field: Field, limits: tuple[float, float]) -> bool:
+        """Whether all of a field's numbers do."""
+        return all(limits[0] <= x <= limits[1] for key in field.keys for x in self.extent(key))
 
     def _missing(self, column: Column) -> Array | None:
         if column.reading != "number":
             return self.labels[column].missing()
+        if column.name in self.integers:
+            return None
         values = self.numbers[column.name]
-        if not values.size or not np.isnan(values.min()):
+        # A matrix is seldom asked for its extent again, so the least alone is cheaper.
+        least = self.extent(column.name)[0] if values.ndim == 1 else values.min(initial=0)
+        if least == least:
             return None
         return np.isnan(values if values.ndim == 1 else values.min(axis=1))
 
@@ -87,6 +120,7 @@ class Table:
         self.tallies[reason] += self.size - len(kept)
         self.size, self.kept = len(kept), kept if self.kept is None else self.kept[kept]
         self.locate = lambda row: locate(int(kept[row]))
+        self._extents.clear()
         self.numbers = {name: values[kept] for name, values in self.numbers.items()}
         self.labels = {column: labels.take(kept) for column, labels in self.labels.items()}
 

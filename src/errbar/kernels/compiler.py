@@ -61,6 +61,21 @@ def compiles_to(scalar: Function, fastmath: frozenset[str] = frozenset()) -> Cal
     return register
 
 
+@jitable
+def larger(first: Any, second: Any) -> Any:
+    """The larger of two floats that are not NaN. Unlike `max`, a loop over it vectorises."""
+    return max(first, second)
+
+
+@jitable
+def smaller(first: Any, second: Any) -> Any:
+    """The smaller of two floats that are not NaN."""
+    return min(first, second)
+
+
+_INSTRUCTIONS: dict[Function, str] = {larger: "llvm.maxnum", smaller: "llvm.minnum"}
+
+
 class Kernel:
     """A loop that is compiled, or loaded from the cache, on its first call."""
 
@@ -122,9 +137,25 @@ def _register(helper: Function) -> None:
     from numba.extending import overload
 
     scalar, fastmath = _helpers[helper]
+    if helper in _INSTRUCTIONS:
+        scalar = _instruction(_INSTRUCTIONS[helper])
     options = {"error_model": "numpy", "fastmath": set(fastmath), "forceinline": True}
     overload(helper, jit_options=options, strict=False)(lambda *_, **__: scalar)
     _registered.add(helper)
+
+
+def _instruction(name: str) -> Function:
+    """A call to one of LLVM's intrinsics of two floats."""
+    from llvmlite import ir
+    from numba.extending import intrinsic
+
+    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        kind = values[0].type
+        function = builder.module.declare_intrinsic(name, [kind], ir.FunctionType(kind, [kind] * 2))
+        return builder.call(function, values, fastmath=("nnan", "nsz"))
+
+    call = intrinsic(lambda _, first, second: (first(first, first), emit))
+    return lambda first, second: call(first, second)
 
 
 def _reach(function: Function) -> Iterator[Function]:

@@ -13,7 +13,15 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from errbar.arrays import Array
-from errbar.kernels.compiler import Function, Kernel, jitable, kernel_for_formula, reduction
+from errbar.kernels.compiler import (
+    Function,
+    Kernel,
+    jitable,
+    kernel_for_formula,
+    larger,
+    reduction,
+    smaller,
+)
 from errbar.kernels.policy import compiled
 from errbar.kernels.rowwise import Rowwise
 
@@ -144,8 +152,7 @@ def _reduce(
         total, least, most = 0.0, x[0], x[0]
         for row in range(rows):
             total += _powers(weight, row, frequency)[0] * x[row]
-            least = x[row] if x[row] < least else least
-            most = x[row] if x[row] > most else most
+            least, most = smaller(least, x[row]), larger(most, x[row])
         mean = min(max(total / sum1, least), most)
         w2_d = w2_d2 = w3_d = w3_d2 = w3_d3 = 0.0
         for row in range(rows):

@@ -119,10 +119,16 @@ def order_statistics(chunks: Sequence[Rowwise], ranks: Array) -> Array:
         inner = np.concatenate([part[1] for part in parts])
         shifted = ranks - sum(part[0] for part in parts)
         if shifted.min() >= 0 and shifted.max() < len(inner):
-            inner.sort()
-            return inner[shifted]
-    values = np.concatenate([chunk.values() for chunk in chunks])
-    values.sort()
+            return _select(inner, shifted)
+    return _select(np.concatenate([chunk.values() for chunk in chunks]), ranks)
+
+
+def _select(values: Array, ranks: Array) -> Array:
+    """Sort only the stretch that holds the ranks. NumPy vectorises one partition at a time."""
+    first, last = ranks.min(), ranks.max()
+    values.partition(first)
+    values[first:].partition(last - first)
+    values[first:last].sort()
     return values[ranks]
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from errbar.arrays import Array
-from errbar.kernels.compiler import Kernel, jitable, reduction
+from errbar.kernels.compiler import Kernel, jitable, larger, reduction, smaller
 from errbar.kernels.policy import compiled
 
 _COUNTED = 96  # Up to this many values, counting each one's place beats a sort that branches.
@@ -53,10 +53,10 @@ def _floor(values: Array, depth: int, room: Array) -> float:
     for start in range(depth, len(values) - depth + 1, depth):
         block = values[start : start + depth]
         for part in range(depth):
-            room[part] = block[part] if block[part] > room[part] else room[part]
+            room[part] = larger(room[part], block[part])
     floor = room[0]
     for part in range(depth):
-        floor = room[part] if room[part] < floor else floor
+        floor = smaller(floor, room[part])
     return floor
 
 

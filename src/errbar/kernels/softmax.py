@@ -3,7 +3,7 @@
 import numpy as np
 
 from errbar.arrays import Array
-from errbar.kernels.compiler import Kernel, reduction
+from errbar.kernels.compiler import Kernel, larger, reduction
 from errbar.kernels.elementary import decay
 from errbar.kernels.policy import compiled
 
@@ -31,7 +31,7 @@ def log_normaliser(logits: Array) -> tuple[Array, Array]:
 def _largest(values: Array) -> float:
     top = values[0]
     for k in range(len(values)):
-        top = values[k] if values[k] > top else top
+        top = larger(top, values[k])
     return float(top)
 
 
