@@ -116,7 +116,7 @@ class GateResult:
         return f"gate {self.outcome} ({'; '.join(map(str, shown))})"
 
 
-def check(rule: Rule, subject: Result | Difference, rows: float | None = None) -> Check:
+def check(rule: Rule, subject: Result | Difference, rows: int) -> Check:
     """Judge one result by one rule. `rows` is how many were evaluated in all."""
     sign, bound = _direction(rule, subject.asked)
     found: Estimate | Difference
@@ -144,10 +144,9 @@ def check(rule: Rule, subject: Result | Difference, rows: float | None = None) -
         reason += ", so close to the bound that more data may never decide it"
         return Check(str(rule), subject, "undecided", reason)
     # An interval narrows as the root of the rows, if the value stays where it is.
-    rows = rows or estimate.n
     needed = math.ceil(float(f"{rows * (arm / clear) ** 2 * 1.05:.2g}"))
     units = "queries" if subject.asked.metric.family.task == "ranking" else "rows"
-    reason += f"; about {needed:,} {units} would decide it, against {rows:,.0f} now"
+    reason += f"; about {needed:,} {units} would decide it, against {rows:,} now"
     return Check(str(rule), subject, "undecided", reason, needed)
 
 
