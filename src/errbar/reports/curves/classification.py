@@ -20,6 +20,7 @@ from errbar.reports.report import BaseReport
 from errbar.summaries.counts import CountsOf
 
 _STEPS = 100
+_NO_SCORES = "each class's scores were not kept; add roc_auc to `metrics`, without `approximate`"
 
 
 def _decisions(report: BaseReport, model: str | None) -> int:
@@ -72,6 +73,17 @@ def _scored(report: BaseReport, model: str | None) -> int:
     return index
 
 
+def class_areas(report: BaseReport, model: str | None) -> list[Result]:
+    """The AUC of each class that has one."""
+    index = _scored(report, model)
+    if not points.kept_rows(report):
+        raise NoPictureError(_NO_SCORES)
+    areas = points.measured(report, parse("roc_auc(average=none)"), index, None)
+    if not (areas := [result for result in areas if not np.isnan(result.estimate)]):
+        raise NoPictureError("this picture needs rows of at least two classes")
+    return areas
+
+
 def _against_rest(report: BaseReport, index: int, label: Label | None) -> Points:
     """Whether each row is of a class, and its score for that class."""
     if label is None and len(report.classes) > 2:
@@ -89,7 +101,7 @@ def _against_rest(report: BaseReport, index: int, label: Label | None) -> Points
         scores = np.concatenate([c if c.ndim == 1 else c[:, code] for c in chunks], dtype=float)
         return points.of_rows(report, kept, kept.column("truth") == code, scores)
     if not usual:
-        raise NoPictureError("each class's scores were not kept; add roc_auc to `metrics`")
+        raise NoPictureError(_NO_SCORES)
     return points.of_histogram(report, replace(SCORES, model=index))
 
 

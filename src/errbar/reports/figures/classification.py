@@ -6,7 +6,6 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from errbar.arrays import Array, Label
-from errbar.metrics.spelling import parse
 from errbar.recipes.matrix import ConfusionMatrix
 from errbar.reports.curves import classification as curves
 from errbar.reports.curves import points
@@ -100,10 +99,7 @@ def _series(
         found = [curves.thresholds(report, label=label, model=name) for name in names]
         subject = label_name(curves.usual_class(report) if label is None else label)
         return f"for class {text(subject)}", list(zip(canvas.pens(names), found, strict=True))
-    curves.thresholds(report, label=_commonest(report), model=model)  # Refuses what it cannot do.
-    index = points.model_index(report, model)
-    areas = points.measured(report, parse("roc_auc(average=none)"), index, None)
-    areas = [result for result in areas if not np.isnan(result.estimate)]
+    areas = curves.class_areas(report, model)
     subject = "for each class"
     if len(areas) > _MOST_CURVES + 1:
         areas = sorted(areas, key=weakness)[:_MOST_CURVES]
@@ -116,11 +112,6 @@ def _series(
 def _class_name(label: Label | None) -> str:
     """A bare number in a legend could be anything."""
     return label_name(label) if isinstance(label, str) else f"class {label_name(label)}"
-
-
-def _commonest(report: BaseReport) -> Label:
-    kept = points.kept_rows(report)
-    return report.classes[np.bincount(kept.column("truth")).argmax() if kept else 0]
 
 
 def roc(
