@@ -20,7 +20,7 @@ BOUNDED_MEGABYTES, BYTES_FOR_A_KEPT_ROW = 500, 20
 
 
 def cases(scale: float, folder: Path) -> Iterator[Case]:
-    yield from _updates(max(round(BATCHES * scale), 10))
+    yield from _updates(BATCHES)  # Not scaled: over a few, only the first batches would show.
     small, large = (_predictions(folder, round(rows * scale)) for rows in (SMALL, LARGE))
     kept = BYTES_FOR_A_KEPT_ROW * LARGE * scale / 1e6
     for name, flags, megabytes in (

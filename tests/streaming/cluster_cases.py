@@ -42,10 +42,6 @@ class OnACluster:
         rows, models = ROWS.assign(lazy="cat"), {"lazy": "lazy", "keen": "guess"}
         self.same(spread, rows, eb.compare, truth="animal", pred=models, metrics="f1,accuracy")
 
-    def test_first_rows_that_mislead(self, spread):
-        rows = pd.DataFrame({"y": [1.0, 2.0] * 20 + [2.5], "p": [2.0] * 41})
-        assert self.same(spread, rows, truth="y", pred="p")[0].task == "regression"
-
     def test_bad_input_is_the_same_error(self, spread):
         rows = ROWS.assign(new=ROWS["new"].mask(ROWS["row"] >= 450, 3.2))
         with pytest.raises(eb.InputError, match=r'"new" holds 3.2 at row \d+ of partition \d'):

@@ -4,6 +4,7 @@ import os
 import signal
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import errbar as eb
@@ -36,8 +37,31 @@ def spread(client):
     return lambda rows: dd.from_pandas(rows, npartitions=10)
 
 
+def assert_same_json(*runs):
+    assert [run.err for run in runs] == ["", ""]
+    for name in ("value", "low", "high"):
+        found, expected = (np.array([x[name] for x in run.json["results"]], float) for run in runs)
+        np.testing.assert_allclose(found, expected, rtol=1e-9)
+
+
 class TestDask(OnACluster):
     pass
+
+
+@pytest.mark.parametrize(
+    ("columns", "words"),
+    [
+        ({"y": [1.0, 2.0] * 20 + [2.5], "p": [2.0] * 41}, {"truth": "y", "pred": "p"}),
+        ({"y": ["ok"] * 39 + ["spam"] * 2, "spam": [0.3] * 41}, {"truth": "y", "proba": "spam"}),
+        (
+            {"a": [1] * 40 + [0.5], "b": [0] * 40 + [0.5], "p": [0.3] * 41, "q": [0.7] * 41},
+            {"truth": ["a", "b"], "proba": ["p", "q"]},
+        ),
+    ],
+)
+def test_a_first_partition_that_misleads(spread, columns, words):
+    rows = pd.DataFrame(columns)
+    assert_same_report(eb.evaluate(spread(rows), **words), eb.evaluate(rows, **words))
 
 
 def test_empty_partitions_and_nulls(spread):
@@ -59,9 +83,19 @@ def test_the_command_runs_a_glob_on_a_scheduler(client, cli, tmp_path):
         done = cli(*words, "--scheduler", client.scheduler.address)
     assert done.code == 0, done.err
     assert any("errbar_merge" in str(task["key"]) for task in stream.data)
-    for name in ("value", "low", "high"):
-        found, expected = ([x[name] for x in run.json["results"]] for run in (done, cli(*words)))
-        np.testing.assert_allclose(found, expected, rtol=1e-9)
+    assert_same_json(done, cli(*words))
+
+
+def test_the_command_groups_queries_that_span_files(client, cli, tmp_path):
+    rows = ROWS.assign(topic="0" + ROWS["search"].astype(str), odd=ROWS["search"] % 2)
+    for number in range(3):
+        rows[number::3].to_csv(tmp_path / f"{number}.csv", index=False)
+    words = "evaluate", tmp_path, "--truth", "grade", "--score", "new", "--query", "topic"
+    words += "--item", "row", "--by", "odd", "--format", "json", "--per-query"
+    on_cluster = *words, "--scheduler", client.scheduler.address
+    assert_same_json(cli(*on_cluster), cli(*words))
+    rows[:1].assign(new="high").to_csv(tmp_path / "3.csv", index=False)
+    assert cli(*on_cluster).err == cli(*words).err != ""
 
 
 def test_the_command_names_a_bad_line_on_a_worker(client, cli, tmp_path):

@@ -51,6 +51,7 @@ def test_an_evaluator_with_no_rows_has_no_report():
     ("words", "message"),
     [
         ({"metrics": "acuracy"}, "did you mean"),
+        ({"cut": 5}, "edges by column"),
         ({"cut": {"age": 5}}, "pass edges"),
         ({"cut": {"age": [3, 1]}}, "rising edges"),
         ({"classes": ["a", "a"]}, "each class once"),

@@ -68,6 +68,7 @@ def test_ranking_matrices_may_differ_in_width():
 
 def test_runs_with_their_own_judgements():
     evaluator = Evaluator("mrr")
+    evaluator.update(score={}, qrels={})
     evaluator.update(score={"a": {"x": 2.0, "y": 1.0}}, qrels={"a": {"y": 1}})
     evaluator.update(score={"b": {"x": 2.0}}, qrels={"b": {"x": 1}, "c": {"x": 1}})
     assert evaluator.report()["mrr"] == (1 / 2 + 1 + 0) / 3

@@ -7,16 +7,18 @@ from typing import Any, TypeAlias
 
 from errbar.api.job import Job
 from errbar.api.pieces import check_edges, is_empty, measured_columns
-from errbar.api.resolve import Input
+from errbar.api.resolve import Input, resolve
 from errbar.api.words import Words
+from errbar.distributed.by_query import by_query
 from errbar.distributed.on_dask import DaskPartitions, connected
-from errbar.distributed.partitions import Partitions
+from errbar.distributed.partitions import Partitions, raised
 from errbar.distributed.run import run_on
 from errbar.engine.plan import Plan
 from errbar.errors import InputError, quote
 from errbar.inputs.columns import library
+from errbar.inputs.queries import query_columns
 from errbar.inputs.request import Request
-from errbar.inputs.source import Source
+from errbar.inputs.source import Column, Source
 from errbar.inputs.survey import Survey
 from errbar.reports.report import BaseReport
 
@@ -51,11 +53,11 @@ def report_on_cluster(
             "each model"
         )
     if scheduler is None:
-        # A pandas-on-Spark frame is a view of a plain one.
-        frame = data.to_spark() if hasattr(type(data), "to_spark") else data
-        header = open_input(dict.fromkeys(map(str, frame.columns), ()), words, job)
-        name = f"a {'Dask' if library(frame) == 'dask' else 'Spark'} table"
-        return _report(_partitions(frame, header.request), header, name, open_input, words, job)
+        if hasattr(type(data), "to_spark"):
+            raise InputError("pandas-on-Spark is not supported; pass the frame's .to_spark()")
+        header = open_input(dict.fromkeys(map(str, data.columns), ()), words, job)
+        name = f"a {'Dask' if library(data) == 'dask' else 'Spark'} table"
+        return _report(_partitions(data, header.request), header, name, open_input, words, job)
 
     from errbar.readers.paths import part_files
 
@@ -65,12 +67,21 @@ def report_on_cluster(
     header = open_input(data, words, job)
     with connected(scheduler) as client:
         files = DaskPartitions.of_files(part_files(paths), client)
+        if (query := header.request.query) and len(files.parts) > 1:
+            opener = partial(_open_piece, _open_ungrouped, words, job)
+            files = by_query(files, opener, _wanted(header.request), query)
         return _report(files, header, header.source.name, open_input, words, job)
 
 
+def _wanted(request: Request) -> list[Column]:
+    """Every column in use, as a ranking reads it."""
+    numbers = [Column(name, "number") for name in measured_columns(request)]
+    ids = [Column(name, "text") for name in (request.id, request.item, request.query) if name]
+    return [*query_columns(request), *ids, *numbers]
+
+
 def _partitions(frame: Any, request: Request) -> Partitions:
-    single = (request.weight, request.cluster, request.average_over, request.query, request.item)
-    wanted = {*measured_columns(request), *request.slice_columns, *single, request.id}
+    wanted = {column.name for column in _wanted(request)}
     columns = [str(name) for name in frame.columns if str(name) in wanted]
     if len(set(columns)) < len(columns):
         twice = next(name for name in columns if columns.count(name) > 1)
@@ -101,11 +112,15 @@ def _report(
     return job.report(done, [name], dict.fromkeys((*header.notes, *notes)))
 
 
+def _open_ungrouped(data: Any, words: Words, _: Job) -> Input:
+    return resolve(data, words)
+
+
 def _open_piece(open_input: OpenInput, words: Words, job: Job, data: Any) -> Source | None:
     from errbar.readers.part import EmptyFileError
 
     try:
-        given = open_input(data, words, job)
+        given = open_input(raised(data), words, job)
         return None if is_empty(given, data, words) else given.source
     except InputError as error:
         # A file alone must have rows, but a part need not. The driver has opened them all as one.

@@ -113,7 +113,7 @@ class Evaluator:
                     f"cannot merge a {type(other).__name__}; pass evaluators, and open a saved "
                     "one with Evaluator.load"
                 )
-        parts = [evaluator._saved() for evaluator in (self, *others)]
+        parts = [self._saved(), *(other._saved() for other in others)]
         names = [f"evaluator {number}" for number in range(1, len(parts) + 1)]
         run = combine([part.run for part in parts], names)
         keeping = self._keeping

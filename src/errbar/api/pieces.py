@@ -1,5 +1,6 @@
 """What batches and partitions have in common: each is only a piece of the rows."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from errbar.api.resolve import Input, resolve
@@ -11,6 +12,8 @@ from errbar.inputs.source import Column
 
 def check_edges(words: Words, what: str) -> None:
     """Refuse to cut at quantiles, which only all the rows together can give."""
+    if not isinstance(words.cut or {}, Mapping):
+        raise InputError('`cut` gives edges by column, as in {"age": [18, 40, 65]}')
     for name, parts in (words.cut or {}).items():
         if not hasattr(parts, "__len__"):
             raise InputError(

@@ -73,6 +73,9 @@ class Stream:
                 self._flush()
             return
         words = Words(**self._settings, **arrays)
+        run = next(x for x in (data, words.score, words.rank, ()) if x is not None)
+        if all(isinstance(x, Mapping) and not x for x in (run, words.qrels)):
+            return
         given = open_input(data, words, self._job)
         if is_empty(given, data, words):
             return

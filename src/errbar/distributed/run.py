@@ -74,7 +74,13 @@ def _summarised(opener: Opener, plan: Plan, limit: float, piece: Piece) -> _Shar
         batches = _placed(batches, piece)
     # The cluster already gives each core a piece, so there are no threads here.
     with running(repays_compiler((source.rows or 0) * plan.width)):
-        state = merge_stream(plan, map(partial(summarise, plan), batches))
+        try:
+            state = merge_stream(plan, map(partial(summarise, plan), batches))
+        except InputError as error:
+            if is_file or plan.request.query is None:
+                raise
+            where = f"in partition {piece.partition} of the rows, once grouped by query"
+            raise InputError(f"{where}: {error}") from None
     _check_size(plan, limit, [state])
     return _Share(state, tuple(getattr(source, "notes", ())))
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from errbar.arrays import Array, dot
-from errbar.intervals.spread import Spread, steadiness
+from errbar.intervals.spread import Spread, observed_steadiness
 from errbar.notes import Flag
 from errbar.recipes.base import Contrast, Measured, Recipe, View, no_test
 
@@ -55,8 +55,8 @@ def spread_of(influence: Array, sums: Array) -> Spread:
     spread = Spread.of_rows(variance, np.zeros(1), np.array([rows]))
     if not is_uneven(sums):
         return spread
-    by_weight, excess = steadiness(rows, count), dot(squares**2, sums[3]) / variance**2 - 1 / count
-    return replace(spread, steadiness=by_weight / np.fmax(1, by_weight * (rows - 1) * excess / 2))
+    concentration = dot(squares * squares, sums[3]) / variance[0] ** 2
+    return replace(spread, steadiness=observed_steadiness(rows, count, concentration))
 
 
 def _rounded_up(bound: float) -> float:

@@ -65,7 +65,7 @@ class SketchedQuantile(Sketched):
             raise InputError("method=linear has no weighted form; leave it or `weight` out")
         groups = view.summary(self._spec(model)).by(view.layout.group, view.layout.size)
         found = np.array([self._read(sketch, view.level) for sketch in groups])
-        n, rows, least, most, low, high = found.T
+        n, _, least, most, low, high = found.T
         measured = self.between(least, most, n, "order statistics")
         infinite = "the quantile falls among infinite values"
         measured.flags += [
@@ -77,7 +77,9 @@ class SketchedQuantile(Sketched):
             return measured
         needed = rows_needed(self.exact.q, view.level)
         message = f"bounding this quantile on both sides takes {needed:,} independent rows"
-        measured.flags.append(Flag(np.round(rows) < needed, "too_few_rows", "warning", message))
+        measured.flags.append(
+            Flag(found[:, 1].round() < needed, "too_few_rows", "warning", message)
+        )
         return replace(measured, ends=(low, high))
 
     def _read(self, sketch: Sketch, level: float | None) -> list[float]:
