@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from cyclopts import Group, Parameter
 
 from errbar.api.words import Words
-from errbar.cli.flags import FLAGS, FileFlags, Label, OutputFlags, ResultFlags, SliceFlags
+from errbar.cli.flags import FLAGS, File, FileFlags, Label, OutputFlags, ResultFlags, SliceFlags
 from errbar.cli.output import check_outputs, emit, wants_pictures
 from errbar.errors import InputError
 from errbar.fit.settings import MAX_ITER, TOL, parse_loss
@@ -126,7 +126,7 @@ class FitFlags:
         return words | self.reading.words()
 
 
-def fit(*files: str, flags: FitFlags | None = None) -> int:
+def fit(*files: File, flags: FitFlags | None = None) -> int:
     """Fit a linear model, and measure it on rows that it has not seen.
 
     Args:
@@ -167,7 +167,7 @@ def fit(*files: str, flags: FitFlags | None = None) -> int:
 def predict(
     model: str,
     /,
-    *files: str,
+    *files: File,
     output: Annotated[str | None, Parameter(name=("--output", "-o"))] = None,
     keep: Annotated[list[str] | None, Parameter(name=("--keep", "--id"))] = None,
     missing: Literal["error", "drop"] = "error",

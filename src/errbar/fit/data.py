@@ -1,8 +1,10 @@
 """Reading the rows that a model is fitted to or applied to, from a table or a LIBSVM file."""
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -18,7 +20,7 @@ from errbar.fit.libsvm import Sparse, is_libsvm, read_libsvm
 from errbar.inputs.memory import MemorySource
 from errbar.inputs.request import Field, Request
 from errbar.inputs.rows import require
-from errbar.inputs.source import Column, Source
+from errbar.inputs.source import Batch, Column, Source
 from errbar.inputs.table import Table
 from errbar.notes import Note
 from errbar.readers.options import FileOptions
@@ -46,21 +48,30 @@ class Data:
     features: Features
     columns: Mapping[Column, Any]
     rows: Array
+    locate: Callable[[int], str]
     dropped: int
     notes: tuple[Note, ...]
 
 
-class LibsvmSource(MemorySource):
+class Located(MemorySource):
+    """Columns in memory whose rows are still known by their places in a file."""
+
+    def __init__(self, columns: Mapping[str, Any], name: str, locate: Callable[[int], str]) -> None:
+        super().__init__(columns, name)
+        self._locate = locate
+
+    def _batch(self, wanted: Sequence[Column], start: int, stop: int) -> Batch:
+        batch = super()._batch(wanted, start, stop)
+        return replace(batch, locate=lambda row: self._locate(start + row))
+
+
+class LibsvmSource(Located):
     """LIBSVM files as a table whose one column is the label, with the features kept beside it."""
 
     def __init__(self, rows: Sparse) -> None:
         more = f" and {len(rows.files) - 1:,} more" * (len(rows.files) > 1)
-        super().__init__({LIBSVM_TRUTH: rows.labels}, rows.files[0].name + more, from_file=True)
+        super().__init__({LIBSVM_TRUTH: rows.labels}, rows.files[0].name + more, rows.locate)
         self.sparse, self.notes = rows, rows.notes
-
-    def _batch(self, wanted: Sequence[Column], start: int, stop: int) -> Any:
-        batch = super()._batch(wanted, start, stop)
-        return replace(batch, locate=lambda row: self.sparse.locate(start + row))
 
     @property
     def indices(self) -> Source:
@@ -120,7 +131,18 @@ def read_data(
         features = Features(*_side_by_side(matrices, len(kept)), labels)
     columns = {x: _whole(tables, own[x], x.name) for x in (*required, *optional)}
     notes = (*getattr(source, "notes", ()), *_dropped(tallies, source.name))
-    return Data(source.name, features, columns, kept, tallies["read"] - len(kept), notes)
+    dropped = tallies["read"] - len(kept)
+    return Data(source.name, features, columns, kept, _locator(tables), dropped, notes)
+
+
+def _locator(tables: Sequence[Table]) -> Callable[[int], str]:
+    starts, locators = [0, *accumulate(x.size for x in tables)], [x.locate for x in tables]
+
+    def locate(row: int) -> str:
+        batch = bisect_right(starts, row) - 1
+        return locators[batch](row - starts[batch])
+
+    return locate
 
 
 def _own_names(source: Source, columns: Sequence[Column]) -> dict[Column, Column]:
@@ -169,4 +191,4 @@ def _dropped(tallies: Counter[str], name: str) -> list[Note]:
     if not tallies["missing"]:
         return []
     message = f"dropped {counted(tallies['missing'], 'row')} of {name} with a missing value"
-    return [Note("rows_dropped", "warning", message)]
+    return [Note("rows_dropped", "info", message)]

@@ -1,7 +1,7 @@
 """A linear model fitted to checked arrays: what the estimators and the command share."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from errbar.errors import InputError, counted
 from errbar.fit.settings import Settings
 from errbar.fit.solver.design import Design
 from errbar.fit.solver.direction import MOST_FACTORED
-from errbar.fit.solver.newton import Descent, descend
+from errbar.fit.solver.newton import Descent, descend, recedes
 from errbar.fit.solver.problem import Problem
 from errbar.notes import Note
 
@@ -84,7 +84,10 @@ def _classify(
     scores, unit = classes if classes > 2 else 1, getattr(loss, "margin", 1.0) or 1.0
     strengths = _strengths(design, settings)
     problem = Problem(design, codes, shares, loss, scores=scores, unit=unit, **strengths)
-    return descend(problem, settings.tol, _negligible(loss), settings.max_iter, on_step)
+    descent = descend(problem, settings.tol, _negligible(loss), settings.max_iter, on_step)
+    if isinstance(loss, losses.CrossEntropy) and not (settings.l1 or settings.l2):
+        return replace(descent, recedes=descent.converged and recedes(problem, descent.parameters))
+    return descent
 
 
 def _negligible(loss: losses.Loss) -> float:
@@ -135,8 +138,7 @@ def _notes(parts: Sequence[Descent], settings: Settings) -> tuple[Note, ...]:
     if settings.classifies and not (settings.l1 or settings.l2):
         floor = _negligible(settings.loss)
         separated = any(floor > 0 and part.history[-1] <= 2 * floor for part in parts)
-        # Near a minimiser Newton's steps vanish. On the way to infinity they keep their length.
-        receding = any(part.converged and part.last_move > 0.1 for part in parts)
+        receding = any(part.recedes for part in parts)
         if isinstance(settings.loss, losses.CrossEntropy) and (separated or receding):
             message = (
                 "the classes are separable, wholly or in part, so with no penalty the loss has no "

@@ -92,6 +92,7 @@ def _model(document: dict[str, Any]) -> Model:
         or scales.shape != (len(encoder.names),)
         or not all(np.isfinite(part).all() for part in (scales, weights, intercepts))
         or not (scales > 0).all()
+        or not all(isinstance(label, str | int | float) for label in classes)
         or not (len(set(classes)) == len(classes) >= 2 if settings.classifies else not classes)
     ):
         raise ValueError("its parts do not fit together")

@@ -1,17 +1,25 @@
 """The report of a fit: the held-out rows measured by the engine, and a summary of the model."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from errbar.api.evaluate import report_on
+from errbar.api.columns import Columns
+from errbar.api.job import Job
+from errbar.api.request import build_request
+from errbar.api.resolve import Input
+from errbar.api.words import Words
+from errbar.fit.data import Located
 from errbar.fit.holdout import HeldOut
 from errbar.fit.linear import Fitted
 from errbar.fit.model import Model
 from errbar.fit.output import unused
 from errbar.fit.task import Roles
 from errbar.inputs.labels import Labels, as_text
+from errbar.inputs.request import Field, Kind
+from errbar.inputs.request import Model as Scored
 from errbar.notes import Note
 from errbar.readers.whole import taken
 from errbar.reports.fit_summary import FitSummary, Weight
@@ -21,23 +29,31 @@ _LARGEST_WEIGHTS = 10
 
 
 def measure(
-    held_out: HeldOut, roles: Roles, name: str, words: Mapping[str, Any], notes: Sequence[Note]
+    held_out: HeldOut, roles: Roles, name: str, arguments: Mapping[str, Any], notes: Sequence[Note]
 ) -> BaseReport:
     """Evaluate the held-out predictions as a model of this name, given `evaluate`'s other words."""
-    predictions, every = held_out.predictions, np.arange(len(held_out.data.rows))
-    table = {column.name: taken(values, every) for column, values in held_out.data.columns.items()}
+    data, predictions = held_out.data, held_out.predictions
+    every = np.arange(len(data.rows))
+    table = {column.name: taken(values, every) for column, values in data.columns.items()}
     pred, scores = unused("pred", table), unused("scores", table)
-    ours: dict[str, Any] = {"task": "regression", "pred": {name: [pred]}}
     table[pred] = predictions.pred
+    model = Scored(name, Field((pred,), None))
     if predictions.classes:
         table[pred] = taken(Labels(predictions.pred, predictions.classes), every)
         table[scores] = predictions.scores
-        ours["logits" if predictions.probabilistic else "score"] = {name: [scores]}
-        ours |= {"task": "classification", "classes": predictions.classes}
-    report = report_on(table, {**words, **vars(roles), "by": list(roles.by) or None, **ours})
-    report.sources = (held_out.data.name,)
-    report.notes[:0] = dict.fromkeys([*notes, *held_out.notes, *predictions.notes()])
-    return report
+        kind: Kind = "logits" if predictions.probabilistic else "score"
+        model = replace(model, kind=kind, numbers=Field((scores,), None))
+    source = Located(table, data.name, data.locate)
+    words = Words.among({**arguments, **vars(roles), "by": list(roles.by) or None, "pred": [pred]})
+    request = replace(
+        build_request(words, Columns(source)),
+        models=(model,),
+        classes=predictions.classes or None,
+        task="classification" if predictions.classes else "regression",
+    )
+    job = Job.among(arguments)
+    notes = list(dict.fromkeys([*notes, *held_out.notes, *predictions.notes()]))
+    return job.report(job.read(Input(source, request)), [data.name], notes)
 
 
 def summarise(

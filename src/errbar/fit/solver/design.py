@@ -98,6 +98,13 @@ class Design:
         stretch = np.append(self.stretch, self.constant)
         return gram * stretch * stretch[:, None]
 
+    def row_products(self, weights: Array) -> Array:
+        """The inner product of each pair of rows, with a weight for each parameter."""
+        stretched = weights[:-1] * self.stretch**2
+        crossed = self.features @ (stretched * self.centre)
+        shared = stretched @ self.centre**2 + self.constant * weights[-1]
+        return _products(self.features.T, stretched) - crossed - crossed[:, None] + shared
+
     def gram_diagonal(self, weights: Array) -> Array:
         """The diagonal of `gram`, for each row of weights."""
         totals = weights.sum(axis=1, keepdims=True)
@@ -147,5 +154,5 @@ def _products(features: Any, weights: Array) -> Array:
 
 def _blocks(features: Array) -> list[slice]:
     """Runs of rows small enough for their temporaries to stay in the cache."""
-    step = max(256, _BLOCK_VALUES // features.shape[1])
+    step = max(256, _BLOCK_VALUES // max(features.shape[1], 1))
     return [slice(start, start + step) for start in range(0, len(features), step)]

@@ -17,11 +17,11 @@ MOST_FACTORED = 1500
 """The most parameters for which a Hessian is formed."""
 _MOST_FACTORED_SCORES = 40
 _CHEAP_OPERATIONS = 2e8
-_MOST_CONJUGATE_STEPS = 500
+_SLOW_CONJUGATE_STEPS, _MOST_CONJUGATE_STEPS = 60, 500
 
 
 class Inverse(NamedTuple):
-    """The inverse of a Hessian: "exact", "sampled" from some rows, or of its "diagonal" alone."""
+    """The inverse of a Hessian: "exact", "sampled" from some rows, or only a "guide"."""
 
     times: Callable[[Array], Array]
     kind: str
@@ -37,9 +37,13 @@ class Hessian:
             design, curvature = design.take(bending), curvature.take(bending)
             shares = shares[bending]
         self._design, self._shares, self._curvature, self._ridge = design, shares, curvature, ridge
+        self.products = 0
 
-    def inverse(self, draws: int) -> Inverse:
-        """The best inverse that is affordable. A sample has `draws` rows for each parameter."""
+    def inverse(self, draws: int, *, hard: bool) -> Inverse:
+        """The best inverse that is affordable. A sample has `draws` rows for each parameter.
+
+        `hard` says that conjugate gradients have been slow, so that a better guide will repay.
+        """
         scores, size, rows = len(self._ridge), self._ridge.size, len(self._shares)
         if size <= MOST_FACTORED and scores <= _MOST_FACTORED_SCORES:
             blocks = max(scores * (scores - 1) // 2, 1)
@@ -50,7 +54,25 @@ class Hessian:
                 return Inverse(times, "exact" if rows <= sample else "sampled")
         weights = self._curvature.main_diagonal() * self._shares
         diagonal = (self._design.gram_diagonal(weights) + self._ridge).ravel()
-        return Inverse(lambda flat: flat / diagonal, "diagonal")
+        if hard and scores == 1 and 0 < rows <= MOST_FACTORED:
+            return Inverse(self._through_rows(diagonal), "guide")
+        return Inverse(lambda flat: flat / diagonal, "guide")
+
+    def _through_rows(self, diagonal: Array) -> Callable[[Array], Array]:
+        """Woodbury's identity, which factors a matrix with a side for each row."""
+        # The identity subtracts nearly equal terms, which a vanishing ridge would magnify.
+        give = 1.0 / np.maximum(self._ridge[0], 1e-9 * diagonal)
+        roots = np.sqrt(self._curvature.diagonal[0] * self._shares)
+        products = self._design.row_products(give) * roots * roots[:, None]
+        if not (factor := _cholesky(products, np.ones(len(roots)))):
+            return lambda flat: flat / diagonal
+
+        def times(flat: Array) -> Array:
+            scores = roots * self._design.scores((give * flat)[None])[0]
+            slopes = roots * linalg.cho_solve(factor, scores, check_finite=False)
+            return give * (flat - self._design.pull_back(slopes[None])[0])
+
+        return times
 
     def solve(self, target: Array, inverse: Inverse, accuracy: float) -> Array:
         """The change that moves the gradient by `target`, to within a share `accuracy` of it."""
@@ -65,6 +87,7 @@ class Hessian:
         return change.reshape(target.shape)
 
     def _times(self, flat: Array) -> Array:
+        self.products += 1
         change = flat.reshape(self._ridge.shape)
         moved = self._curvature.times(self._design.scores(change))
         moved *= self._shares
@@ -118,17 +141,21 @@ class Directions:
     """
 
     def __init__(self, smooth: bool) -> None:
-        self._smooth, self._kept = smooth, Inverse(np.negative, "none")
-        self._remaining, self._falling_fast, self._settled = 1.0, smooth, False
+        self._smooth, self._kept = smooth, Inverse(np.positive, "guide")
+        self._remaining, self._falling_fast = 1.0, smooth
+        self._settled = self._hard = False
 
     def next(self, hessian: Hessian, gradient: Array) -> Array:
         """The direction at a point."""
         if not (self._settled and self._falling_fast and self._kept.kind == "sampled"):
             self._settled = self._remaining < 0.1
-            self._kept = hessian.inverse((60 if self._settled else 15) if self._smooth else 30)
+            draws = (60 if self._settled else 15) if self._smooth else 30
+            self._kept = hessian.inverse(draws, hard=self._hard)
         if self._kept.kind == "exact" or (self._falling_fast and self._kept.kind == "sampled"):
             return self._kept.times(-gradient.ravel()).reshape(gradient.shape)
-        return hessian.solve(-gradient, self._kept, min(0.3, max(0.03, self._remaining**0.5)))
+        change = hessian.solve(-gradient, self._kept, min(0.3, max(0.03, self._remaining**0.5)))
+        self._hard |= hessian.products > _SLOW_CONJUGATE_STEPS
+        return change
 
     def note(self, remaining: float, length: float) -> None:
         """Learn a step's decrement as a share of the objective, and the length that was taken."""

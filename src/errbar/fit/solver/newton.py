@@ -27,15 +27,15 @@ _ROUNDING = 1e-14
 class Descent:
     """The best parameters found, and the objective of the best so far at each step.
 
-    `gap` is how far above the optimum they may be. `last_move` is the most by which the last
-    Newton step asked any row's scores to move apart.
+    `gap` is how far above the optimum they may be. With `recedes`, the objective falls for ever
+    as they grow.
     """
 
     parameters: Array
     history: list[float]
     gap: float
     converged: bool
-    last_move: float
+    recedes: bool = False
 
 
 def descend(
@@ -45,7 +45,7 @@ def descend(
     start = np.zeros(problem.shape)
     point = problem.at(start, problem.design.scores(start))
     best, objective = problem.candidate(point)
-    history, bound, raw_change = [objective], 0.0, point.raw
+    history, bound = [objective], 0.0
     directions, steps_since_tightening = Directions(problem.smooth), 0
     converged = objective <= floor
     while not converged and len(history) <= max_iter:
@@ -77,8 +77,21 @@ def descend(
         if not converged and looseness > 0.5 * allowed and doubt <= _SAFETY * looseness:
             growth = _GROWTH if steps_since_tightening <= _EASY_STEPS else 1.0
             point, steps_since_tightening = problem.tightened(point, looseness, growth), 0
-    move = np.ptp(raw_change, axis=0) if len(raw_change) > 1 else np.abs(raw_change)
-    return Descent(best, history, max(history[-1] - bound, 0.0), converged, float(move.max()))
+    return Descent(best, history, max(history[-1] - bound, 0.0), converged)
+
+
+def recedes(problem: Problem, parameters: Array) -> bool:
+    """Whether cross-entropy, minimised as far as these parameters, is on its way to infinity.
+
+    An undamped Newton step that moves no scores apart by 1 or more gives positive probabilities
+    at which the gradient is zero, and those exist only if there is a minimiser. In practice the
+    step vanishes near one, and keeps its length if there is none.
+    """
+    point = problem.at(parameters, problem.design.scores(parameters))
+    hessian = problem.hessian(point, _ROUNDING)
+    change = hessian.solve(-problem.gradient(point), hessian.inverse(60, hard=True), 1e-8)
+    raw = problem.design.scores(change)
+    return bool((np.ptp(raw, axis=0) if len(raw) > 1 else np.abs(raw)).max() > 0.5)
 
 
 def _line_search(
