@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
@@ -91,3 +92,18 @@ def test_names_that_settle_nothing(save, cli, content, message):
     done = cli("evaluate", save(content))
     assert done.code == 2
     assert message in done.err
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ({"by": {"age": [1, 9]}, "cut": {"age": "18"}}, 'not "18"'),
+        ({"by": {"age": [1, 9]}, "cut": 5}, "`cut` names each column"),
+        ({"by": {("a", "b"): ([1, 2],)}}, "one array for each name"),
+        ({"classes": np.array(3)}, "must be a list"),
+        ({"pred": {"old": [0, 1], "new": [0, None]}}, r"pred\[new\]"),
+    ],
+)
+def test_bad_words_with_arrays(words, message):
+    with pytest.raises(eb.InputError, match=message):
+        eb.evaluate(**{"truth": [0, 1], "pred": [0, 1]} | words)

@@ -68,6 +68,9 @@ def test_the_first_rows_fix_nothing(column):
 @pytest.mark.parametrize(
     ("cells", "expected"),
     [
+        (["0", "9"], [0, 9]),
+        (["0", "/", ":"], [0, "/", ":"]),
+        (["1"] * 3000 + ["10"], [1] * 3000 + [10]),
         (["1", "1.0", "01"], [1, 1, "01"]),
         (["TRUE", "true ", "False"], [True, True, False]),
         (["NA", "None", "NO", ""], ["NA", "None", "NO", None]),

@@ -79,11 +79,11 @@ class Arrays:
             raise InputError('with arrays, `by` names each one: {"country": values}')
         slicings: list[tuple[str, ...]] = []
         for names, arrays in given.items():
-            pairs = (
-                list(zip(names, arrays, strict=True))
-                if isinstance(names, tuple)
-                else [(names, arrays)]
-            )
+            if not isinstance(names, tuple):
+                names, arrays = (names,), (arrays,)
+            if not hasattr(arrays, "__len__") or len(arrays) != len(names):
+                raise InputError(f"`by` crosses {listing(names)}; pass one array for each name")
+            pairs = zip(names, arrays, strict=True)
             known = {name for slicing in slicings for name in slicing}
             slicings.append(
                 tuple(str(n) if str(n) in known else self._add(str(n), x) for n, x in pairs)
@@ -93,6 +93,8 @@ class Arrays:
 
 def build_request(words: Words, namer: Namer) -> Request:
     """Resolve every word."""
+    if words.cut and not isinstance(words.cut, Mapping):
+        raise InputError('`cut` names each column that it cuts, as in {"age": 5}')
     by = () if words.by is None else tuple(dict.fromkeys(namer.slicings(words.by)))
     single: dict[str, Any] = {
         word: _single(word, namer.field(word, given))
@@ -136,10 +138,14 @@ def _models(words: Words, namer: Namer) -> tuple[Model, ...]:
     names = dict.fromkeys(name for models in given.values() for name in models)
     if not names:
         raise InputError(f"`{named[0]}` names no model; pass at least one")
+
+    def field(kind: Kind, name: Any) -> Field:
+        # An array has no name but its word's, which messages must tell from the other models'.
+        word = f"{kind}[{name}]" if isinstance(namer, Arrays) else kind
+        return namer.field(word, given[kind][name])
+
     return tuple(
-        _model(
-            str(name), {kind: namer.field(kind, x[name]) for kind, x in given.items() if name in x}
-        )
+        _model(str(name), {kind: field(kind, name) for kind in given if name in given[kind]})
         for name in names
     )
 
@@ -157,9 +163,10 @@ def _model(name: str | None, fields: dict[Kind, Field]) -> Model:
 
 
 def _classes(given: Any, spell: Any) -> tuple[Label, ...]:
+    given = given.tolist() if hasattr(given, "tolist") else given
     if isinstance(given, str | set | frozenset) or not hasattr(given, "__iter__"):
         raise InputError("`classes` must be a list, in the order of the columns")
-    classes = tuple(map(spell, given.tolist() if hasattr(given, "tolist") else given))
+    classes = tuple(map(spell, given))
     if not classes or None in classes or len(set(classes)) < len(classes):
         raise InputError(f"`classes` must list each class once, but is [{listing(classes)}]")
     return classes
@@ -177,12 +184,12 @@ def _cut(name: str, parts: Any) -> int | tuple[float, ...]:
     if isinstance(parts, Integral) and 2 <= int(parts) <= 10_000:
         return int(parts)
     try:
-        edges = tuple(map(float, parts))
+        edges = () if isinstance(parts, str | bytes) else tuple(map(float, parts))
     except (TypeError, ValueError):
         edges = ()
     if not edges or not all(map(math.isfinite, edges)) or any(a >= b for a, b in pairwise(edges)):
         raise InputError(
             f"`cut` of {quote(name)} must be a number of quantiles from 2 to 10,000, or rising "
-            f"edges such as 18,40,65, not {parts}"
+            f"edges such as 18,40,65, not {quote(parts)}"
         )
     return edges

@@ -98,12 +98,13 @@ class Delimited(Part):
         data, width = block.data, len(self.columns)
         if layout.is_blank(self._last_fields(data[data.rfind(b"\n", 0, -1) + 1 :])):
             return None
-        if b'"' in data and b' "' in data and self._padded_quote.search(data):
+        quote = '"' if b'"' in data else None
+        if quote and b' "' in data and self._padded_quote.search(data):
             return None
         wanted = {self._positions[name]: dtype for name, dtype in types.items()}
-        frame = self._read(data, {width - 1: pl.String} | wanted)
+        frame = self._read(data, quote, {width - 1: pl.String} | wanted)
         if frame is None and any(dtype != pl.String for dtype in wanted.values()):
-            frame = self._read(data, dict.fromkeys([width - 1, *wanted], pl.String))
+            frame = self._read(data, quote, dict.fromkeys([width - 1, *wanted], pl.String))
         if frame is None:
             return None
         # If no row lacks its last field, and the separators add up, then none has too many.
@@ -121,12 +122,15 @@ class Delimited(Part):
             return None  # The header may come again, where files were joined end to end.
         return Chunk(columns, frame.height, locator("line", lines, self.name))
 
-    def _read(self, data: bytes, wanted: dict[int, type[pl.DataType]]) -> pl.DataFrame | None:
+    def _read(
+        self, data: bytes, quote: str | None, wanted: dict[int, type[pl.DataType]]
+    ) -> pl.DataFrame | None:
         try:
             return pl.read_csv(
                 data,
                 has_header=False,
                 separator=self._dialect.separator,
+                quote_char=quote,
                 schema={str(k): wanted.get(k, pl.String) for k in range(len(self.columns))},
                 columns=sorted(wanted),
             )

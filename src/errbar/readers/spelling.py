@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from errbar.arrays import Array
 from errbar.errors import InputError, quote
 from errbar.inputs.source import HEAD_ROWS, Reading
 from errbar.inputs.survey import MOST_GUESSED_CLASSES
@@ -137,10 +138,8 @@ class Spelling:
         )
 
     def _labels(self, text: pl.Series) -> Any:
-        if text.str.len_bytes().max() == 1:  # A lone digit has no other spelling: skip hashing.
-            digits = text.cast(pl.UInt8, strict=False)
-            if not digits.has_nulls():
-                return np.asarray(digits.to_numpy())
+        if (digits := _lone_digits(text)) is not None:
+            return digits
         coded, distinct = _coded(text)
         labels = _tidy(distinct)
         if (absent := numbers.is_missing(labels) & labels.is_not_null()).any() and self._numeric:
@@ -167,6 +166,17 @@ class Spelling:
                 return False
             found |= len(text) > 0
         return found
+
+
+def _lone_digits(text: pl.Series) -> Array | None:
+    """Labels that are all one digit long, which is the commonest case and needs no hashing."""
+    if text.head(HEAD_ROWS).str.len_bytes().max() != 1:
+        return None
+    characters = text.cast(pl.Binary).bin.reinterpret(dtype=pl.UInt8)  # Null unless one byte.
+    if characters.has_nulls():
+        return None
+    digits = characters.to_numpy() - np.uint8(ord("0"))
+    return digits if digits.max() <= 9 else None
 
 
 def _coded(text: pl.Series) -> tuple[pl.Series, pl.Series]:
