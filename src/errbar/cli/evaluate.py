@@ -1,5 +1,7 @@
 """`errbar evaluate` and `errbar compare`."""
 
+import os
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -79,6 +81,8 @@ def _run(files: Sequence[str], flags: Flags, words: dict[str, Any], *, paired: b
     check_outputs(flags.writing, [flags.save_state], [*files, *named])
     if flags.threads is not None:
         set_threads(flags.threads)
+        if "polars" not in sys.modules:  # It sizes its own pool when first imported.
+            os.environ["POLARS_MAX_THREADS"] = str(flags.threads)
     words["pictures"] = wants_pictures(flags.writing) or flags.save_state is not None
     data = list(files) if len(files) > 1 else next(iter(files), None)
     with progress_bar() as progress:

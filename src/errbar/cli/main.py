@@ -58,7 +58,9 @@ def run(arguments: Sequence[str] | None = None) -> int:
         code = _app()(arguments, print_error=False, exit_on_error=False)
         sys.stdout.flush()
     except (InputError, CycloptsError) as error:
-        print(f"errbar: {printable(as_flags(str(error)), lines=True)}", file=sys.stderr)
+        own = isinstance(error, CycloptsError) and isinstance(error.__context__, InputError)
+        message = as_flags(str(error.__context__ if own else error))
+        print(f"errbar: {printable(message, lines=True)}", file=sys.stderr)
         return BAD_INPUT
     except MemoryError:
         print("errbar: out of memory; try --approximate, or fewer metrics", file=sys.stderr)
@@ -88,6 +90,11 @@ class _Once(logging.Filter):
         return new
 
 
+def _unless_interrupted(unraisable: "sys.UnraisableHookArgs") -> None:
+    if unraisable.exc_type is not KeyboardInterrupt:
+        sys.__unraisablehook__(unraisable)
+
+
 def main() -> NoReturn:
     """The entry point."""
     handler = logging.StreamHandler()
@@ -98,4 +105,9 @@ def main() -> NoReturn:
     log.setLevel(logging.INFO)
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
-    sys.exit(run())
+    # Polars answers Ctrl-C too, so one key press raises twice, and the second may land anywhere.
+    sys.unraisablehook = _unless_interrupted
+    try:
+        sys.exit(run())
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
