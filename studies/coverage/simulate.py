@@ -30,9 +30,12 @@ def seeded(seed: int, name: str) -> np.random.Generator:
     return np.random.default_rng([seed, zlib.crc32(name.encode())])
 
 
-def reference(world: World, table: Table, weights: Array, metrics: Sequence[str]) -> Array:
-    """`[model, metric, set of weights]` without errbar, for the new model and the old."""
-    models = (Weighed(table.truth, x, weights, world.classes) for x in (table.new, table.old))
+def reference(
+    world: World, table: Table, weights: Array, metrics: Sequence[str], paired: bool = True
+) -> Array:
+    """`[model, metric, set of weights]` without errbar: the new model, and if `paired` the old."""
+    given = (table.new, table.old)[: 1 + paired]
+    models = (Weighed(table.truth, x, weights, world.classes) for x in given)
     with np.errstate(all="ignore"):
         return np.array([[world.metrics[name](rows) for name in metrics] for rows in models])
 
@@ -106,10 +109,11 @@ def _bootstrap(outcomes: Sequence[Outcome], table: Table, rng: np.random.Generat
     drawn = rng.integers(count, size=(RESAMPLES, count)) + count * np.arange(RESAMPLES)[:, None]
     copies = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
     metrics = [outcome.metric for outcome in outcomes if not outcome.paired]
-    new, old = reference(scenario.world, table, copies[:, cluster] * table.weight, metrics)
+    weights = copies[:, cluster] * table.weight
+    new, *old = reference(scenario.world, table, weights, metrics, scenario.paired)
     for outcome in outcomes:
         index = metrics.index(outcome.metric)
-        values = np.sort(new[index] - old[index] if outcome.paired else new[index])
+        values = np.sort(new[index] - old[0][index] if outcome.paired else new[index])
         values = values[np.isfinite(values)]
         rank = max(round((len(values) + 1) * (1 - scenario.level) / 2), 1)
         ends = values[[rank - 1, -rank]].tolist() if len(values) else [np.nan, np.nan]

@@ -146,3 +146,10 @@ def test_extreme_targets_have_intervals(target):
 def test_constant_scores_do_not_give_an_average_of_zero_width():
     found = eb.precision_at_recall(CLASS, np.zeros((160, 3)), r=0.5)
     assert found.low < 1 / 3 - 0.02 < 1 / 3 + 0.02 < found.high
+
+
+def test_a_difference_across_a_step_takes_no_credit_for_the_pairing():
+    truth, old = steps((100, 5), (200, 95), (100, 900))
+    new, metric = old - (np.arange(len(old)) < 10), "recall_at_precision@0.75"
+    found = eb.compare(truth=truth, score={"a": old, "b": new}, metrics=metric)[metric]
+    assert ends(found) == pytest.approx(slow.mover(found.baseline_value, found.candidate_value, 0))

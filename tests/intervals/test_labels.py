@@ -158,3 +158,10 @@ def test_calibration_error_gives_up_its_noise_floor():
     value = np.abs(np.bincount(which, truth - proba)).sum() / 2000
     arm, floor = Z * np.sqrt(variances.sum()), 0.8 * np.sqrt(variances).sum()
     assert ends(eb.ece(truth, proba)) == pytest.approx((value - floor - 0.6 * arm, value + arm))
+
+
+def test_few_events_of_uneven_weight_get_a_warning():
+    weight = np.resize([1, 1, 1, 10], 200)
+    assert codes(accuracy(197, 200, weight=weight)) == {"few_events"}
+    assert not codes(accuracy(150, 200, weight=weight))
+    assert not codes(accuracy(197, 200, weight=weight, weight_kind="frequency"))

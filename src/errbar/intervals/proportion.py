@@ -30,11 +30,14 @@ def _poisson_bound(share: Array, n: Array, level: float) -> Array:
     return bound
 
 
+def effective_rows(share: Array, spread: Spread) -> Array:
+    """The number of equal, independent rows that a proportion's weights and clusters leave."""
+    implied = np.minimum(spread.rows, share * (1 - share) / spread.variance)
+    return np.where(spread.variance > 0, implied, spread.units)
+
+
 def proportion_interval(share: Array, spread: Spread, level: float) -> Ends:
-    """Wilson's interval at the effective number of rows that weights and clusters leave."""
-    varies = spread.variance > 0
-    n = np.where(
-        varies, np.minimum(spread.rows, share * (1 - share) / spread.variance), spread.units
-    )
+    """Wilson's interval at the effective number of rows."""
+    n = effective_rows(share, spread)
     ends = wilson(share, n, level, spread.critical(level))
     return hull(ends, mean_interval(share, spread, level)) if spread.clustered else ends

@@ -12,6 +12,7 @@ from errbar.arrays import Array, Label, cross
 from errbar.errors import InputError, listing
 from errbar.intervals.mean import SKEW_LIMIT
 from errbar.intervals.paired import Test, mover
+from errbar.intervals.proportion import effective_rows
 from errbar.intervals.spread import Ends, Spread
 from errbar.notes import Flag
 from errbar.summaries.base import Spec, Summary
@@ -22,6 +23,7 @@ Average: TypeAlias = Literal["binary", "macro", "micro", "weighted", "none"]
 
 FEW_CLUSTERS = 20
 FEW_ROWS_IN_A_CLASS = 10
+FEW_WEIGHTED_EVENTS = 5
 _ROUGH = ("few_clusters", "small_class", "too_few_rows")
 
 
@@ -169,6 +171,14 @@ def skew_flag(skew: Array) -> Flag:
     """The warning for a mean that rests on a few units."""
     message = "a few extreme values dominate, so the true value may lie outside the interval"
     return Flag(np.abs(skew) > SKEW_LIMIT, "heavy_tail", "warning", message)
+
+
+def few_events_flag(share: Array, spread: Spread) -> Flag:
+    """The warning for a proportion whose sample may well lack a heavy row on its rarer side."""
+    few = effective_rows(share, spread) * np.minimum(share, 1 - share) < FEW_WEIGHTED_EVENTS
+    uneven = np.less(spread.steadiness, 0.5) & (not spread.clustered)
+    message = "few rows of uneven weight fall on one side, so the interval is rough"
+    return Flag(few & uneven, "few_events", "warning", message)
 
 
 def small_class_flag(smallest: Array) -> Flag:

@@ -19,6 +19,7 @@ from errbar.recipes.base import (
     Recipe,
     View,
     cluster_flags,
+    few_events_flag,
     left_out_flag,
     small_class_flag,
 )
@@ -89,7 +90,7 @@ class OfConfusion(Recipe):
             low, high = proportion_interval(scorer.value, spread, view.level)
             unpredicted = (measured.n == 0) & (scorer.value == 0)
             measured.ends = np.where(unpredicted, 0.0, low), np.where(unpredicted, 1.0, high)
-            measured.flags += cluster_flags(spread)
+            measured.flags += [few_events_flag(scorer.value, spread), *cluster_flags(spread)]
             return measured
         spread = tables.spread(scorer.influence())
         measured.ends = scorer.padded_interval(spread.deflation(view.level), view.level)

@@ -158,12 +158,15 @@ class OfCurve(Recipe):
 
         def read(sample: Sample) -> list[T]:
             readings = zip(reader.read(sample, 0), reader.read(sample, model), strict=True)
-            return [
-                undefined
-                if old.influence is None or new.influence is None
-                else join(sample, index, old.influence, new.influence)
-                for index, (old, new) in enumerate(readings)
-            ]
+            found = []
+            for index, (old, new) in enumerate(readings):
+                if old.influence is None or new.influence is None:
+                    found.append(undefined)
+                else:  # Zero influences take no credit for the pairing.
+                    trusted = not (old.jumps or new.jumps)
+                    pair = (u if trusted else 0 * u for u in (old.influence, new.influence))
+                    found.append(join(sample, index, *pair))
+            return found
 
         return [found for group in each_sample(view, [0, model], read) for found in group]
 

@@ -14,7 +14,15 @@ from errbar.intervals.proportion import proportion_interval
 from errbar.intervals.spread import Ends, Spread
 from errbar.kernels.moments import MOST, ROWS, W1
 from errbar.notes import Flag
-from errbar.recipes.base import Contrast, Measured, Recipe, View, cluster_flags, no_test
+from errbar.recipes.base import (
+    Contrast,
+    Measured,
+    Recipe,
+    View,
+    cluster_flags,
+    few_events_flag,
+    no_test,
+)
 from errbar.recipes.pooled import Pooled, paired_mean, without_spread
 from errbar.recipes.traced import Traced
 from errbar.recipes.watch import Watch
@@ -133,7 +141,7 @@ class Share(Mean):
     method: ClassVar[str] = "wilson"
 
     def _interval(self, value: Array, spread: Spread, level: float) -> tuple[Ends, list[Flag]]:
-        return proportion_interval(value, spread, level), []
+        return proportion_interval(value, spread, level), [few_events_flag(value, spread)]
 
     def _test(self, difference: Array, spread: Spread, level: float) -> Contrast:
         test = bonett_price(difference, spread, level)

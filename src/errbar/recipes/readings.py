@@ -25,6 +25,7 @@ class Reading:
     influence: Array | None = None
     bracket: tuple[float, float] = (np.nan, np.nan)
     details: Mapping[str, float] = field(default_factory=dict)
+    jumps: bool = False
     parts: Sequence["Reading"] = ()
     shares: Array = field(default_factory=lambda: np.empty(0))
 
@@ -74,7 +75,7 @@ class CurveReader:
         if not m or (self.needs_negatives and not r):
             return reading
         point = self.statistic(sweep)
-        reading.value, reading.details = point.value, point.details
+        reading.value, reading.details, reading.jumps = point.value, point.details, point.jumps
         if level is None:
             return reading
         pairs = list(zip(sweep, point.influences, strict=True))

@@ -102,9 +102,11 @@ class Point:
 
     `influences` are those of each positive and each negative, per unit of weight.
     `bracket(level, deflation)` gives the interval, for a statistic that needs the curve for that.
+    One that `jumps` may be a whole step of tied scores away, which influences don't describe.
     """
 
     value: float
     influences: Sequence[Array]
     bracket: Callable[[float, float], tuple[float, float]] | None = None
     details: Mapping[str, float] = field(default_factory=dict)
+    jumps: bool = False

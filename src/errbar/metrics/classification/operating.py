@@ -42,6 +42,13 @@ class _Thresholds:
         on_recall = of_recall * (hit - self.recall[at]) / self.hits[0]
         return on_recall + scale * (1 - precision) * hit, -scale * precision * miss
 
+    def has_step(self, margin: Array) -> bool:
+        """Whether a threshold in doubt adds more recall than any one row could: a large tie."""
+        doubtful = np.flatnonzero(np.abs(margin) < 2)
+        following = self.scores.searchsorted(self.scores[doubtful], "right")
+        after = self.recall.take(following, mode="clip") * (following < len(self.scores))
+        return bool(((self.recall[doubtful] - after) ** 2 * self.sweep.positives.rows > 1.01).any())
+
     def bracket(
         self, at: int, objective: Shares, margin: Array, level: float, deflation: float
     ) -> tuple[float, float]:
@@ -110,7 +117,8 @@ def _recall_at_precision(target: float, sweep: Sweep) -> Point:
 
     trade = _trade(curve.recall, 0.0, margin, target, precisions.rows[at])
     influences = curve.influences(at, 1.0, trade)
-    return Point(value, influences, bracket, {"threshold": curve.scores[at] if value else np.nan})
+    threshold = curve.scores[at] if value else np.nan
+    return Point(value, influences, bracket, {"threshold": threshold}, curve.has_step(margin))
 
 
 @metric(SCORES, better="higher", bounds=UNIT, main="p")
