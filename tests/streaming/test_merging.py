@@ -55,6 +55,11 @@ def test_an_empty_evaluator_must_agree_in_what_it_was_told():
         Evaluator().merge("other.errbar")
 
 
+def test_an_empty_evaluator_need_not_know_its_task():
+    ranked = fed([{"truth": [1, 0], "score": [1, 2], "query": [7, 7]}], "precision")
+    assert Evaluator("precision").merge(ranked).report()["precision"] == 0.5
+
+
 def test_spelling_order_and_pictures_do_not_matter():
     rows = table()
     arrays = {"truth": rows["clicked"], "proba": rows["new"]}

@@ -3,7 +3,9 @@
 import os
 import shutil
 import sys
+from types import SimpleNamespace
 
+import pyarrow as pa
 import pytest
 
 import errbar as eb
@@ -57,3 +59,19 @@ def test_vectors_nulls_and_dotted_names(spark):
     frame = spark.createDataFrame(rows, ["true.label", "probability"])
     report = eb.evaluate(frame, truth="true.label", proba="probability", missing="drop")
     assert report["brier"] == pytest.approx((0.2**2 + 0.6**2) / 2)
+
+
+def test_a_large_partition_is_read_in_pieces_unless_it_holds_queries(monkeypatch):
+    from errbar.distributed import on_spark
+
+    monkeypatch.setattr(on_spark, "BATCH_VALUES", 4)
+    monkeypatch.setattr(pyspark.TaskContext, "get", lambda: SimpleNamespace(partitionId=lambda: 7))
+    batches = [pa.record_batch({"c0": [2.0 * k, 2.0 * k + 1]}) for k in range(5)]
+    pieces = list(on_spark._pieces(["y"], False, batches))
+    assert [(piece.start, piece.data["y"][0].as_py()) for piece in pieces] == [
+        (0, 0),
+        (4, 4),
+        (8, 8),
+    ]
+    (whole,) = on_spark._pieces(["y"], True, batches)
+    assert (whole.partition, whole.data.num_rows) == (7, 10)

@@ -36,3 +36,9 @@ def is_empty(given: Input, data: Any, words: Words) -> bool:
         given = resolve(data, words)
     wanted = [Column(name, "auto") for name in measured_columns(given.request)]
     return not given.source.head(wanted).size
+
+
+def has_no_queries(data: Any, words: Words) -> bool:
+    """Whether a run and its judgements are both empty dicts, which have no columns to resolve."""
+    run = next(given for given in (data, words.score, words.rank, ()) if given is not None)
+    return all(isinstance(given, Mapping) and not given for given in (run, words.qrels))

@@ -8,7 +8,7 @@ from typing import Any
 from errbar.api.buffer import MOST_VALUES_IN_A_BATCH, Buffer
 from errbar.api.evaluate import open_input
 from errbar.api.job import Job
-from errbar.api.pieces import check_edges, is_empty
+from errbar.api.pieces import check_edges, has_no_queries, is_empty
 from errbar.api.ranking import CONVENTIONS
 from errbar.api.request import Arrays, build_request
 from errbar.api.resolve import Input
@@ -73,8 +73,7 @@ class Stream:
                 self._flush()
             return
         words = Words(**self._settings, **arrays)
-        run = next(x for x in (data, words.score, words.rank, ()) if x is not None)
-        if all(isinstance(x, Mapping) and not x for x in (run, words.qrels)):
+        if has_no_queries(data, words):
             return
         given = open_input(data, words, self._job)
         if is_empty(given, data, words):

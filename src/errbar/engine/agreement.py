@@ -77,7 +77,8 @@ def _options(asked: Asked, as_written: bool) -> dict[str, Any]:
 
 def _same(one: Asked, other: Asked, as_written: bool) -> bool:
     first, second = ((a.metric.name, _options(a, as_written)) for a in (one, other))
-    return first == second
+    # Until the task is settled, a name may stand for either of two metrics.
+    return first == second or (as_written and one.spelled == other.spelled)
 
 
 def _declared(plan: Plan) -> dict[str, Any]:

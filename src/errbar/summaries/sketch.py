@@ -7,7 +7,7 @@ its rows alone, and not on how they were split or merged.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -17,6 +17,7 @@ from errbar.summaries.base import Recode, Summary, joined_cells
 
 # At least 4,096, which is what the signs and exponents alone can fill.
 MOST_BUCKETS = 8192
+_BY_BUCKET = ("cell", "series", "shift", "edges", "sums")
 _POWERS_OF_TWO = np.uint64(1) << np.arange(64, dtype=np.uint64)
 _HALF = np.float64(0.5).view(np.int64)
 
@@ -61,9 +62,8 @@ class Sketch(Summary):
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         """The parts end to end, which is a sketch only if they hold different series."""
-        names = ("cell", "series", "shift", "edges", "sums")
-        columns = (np.concatenate([getattr(part, name) for part in parts], -1) for name in names)
-        return cls(*columns, parts[0].probabilities)  # type: ignore[call-arg]
+        columns = {name: np.hstack([getattr(part, name) for part in parts]) for name in _BY_BUCKET}
+        return replace(parts[0], **columns)
 
     @classmethod
     def merge(cls, parts: Sequence[Self], recodes: Sequence[Recode], cells: int) -> Self:
@@ -82,8 +82,7 @@ class Sketch(Summary):
 
     def take(self, buckets: Array | slice) -> Self:
         """Some of the buckets."""
-        columns = self.cell, self.series, self.shift, self.edges, self.sums
-        return type(self)(*(x[..., buckets] for x in columns), self.probabilities)  # type: ignore[call-arg]
+        return replace(self, **{name: getattr(self, name)[..., buckets] for name in _BY_BUCKET})
 
     def _pooled(self, cell: Array) -> Self:
         """One histogram for each series of each of the given cells."""
