@@ -223,6 +223,7 @@ def test_a_bad_cell_is_named(cli, table, column, text, message):
         ("--truth kind --positive top", "but the classes are"),
         ("--truth kind --l2 nan", "--l2 must be a number"),
         ("--truth kind --folds 1", "2 or more"),
+        ("--truth kind --metric acuracy --folds 61", "no metric"),
         ("--truth kind --folds 61", "61 folds of 60 rows"),
         ("--truth kind --folds 3 --test train.csv", "not both"),
         ("--truth kind --save train.csv", "is an input"),

@@ -135,3 +135,15 @@ def with_value(value):
 def test_bad_input_is_explained(words, arguments, message):
     with pytest.raises(eb.InputError, match=message):
         eb.LinearClassifier(**words).fit(*arguments)
+
+
+def test_the_thread_count_does_not_change_the_weights():
+    features, labels, found = np.tile(X, (200, 1)), np.tile(y, 200), []
+    try:
+        for threads in (1, 3):
+            eb.set_threads(threads)
+            found.append(eb.LinearClassifier().fit(features, labels).coef_)
+    finally:
+        eb.set_threads(None)
+    np.testing.assert_array_equal(*found)
+    np.testing.assert_allclose(found[0], eb.LinearClassifier().fit(X, y).coef_, atol=1e-4)

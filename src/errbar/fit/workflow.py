@@ -21,6 +21,7 @@ from errbar.fit.training import Trainer, assign_folds
 from errbar.inputs.labels import Labels, is_fraction, parse_label
 from errbar.inputs.source import Column, Source
 from errbar.losses import Loss
+from errbar.metrics.spelling import parse
 from errbar.notes import Note
 from errbar.progress import Progress
 from errbar.reports.report import BaseReport
@@ -47,12 +48,13 @@ def fit_files(
 ) -> tuple[Model, HeldOut, BaseReport]:
     """Fit to all the rows, and measure on held-out ones. `arguments` are `evaluate`'s words."""
     words = Words.among(arguments)
-    Job.among(arguments)  # A slip in its words should not wait for the fit.
     source = open_rows(files, words)
     roles = Roles.among(source, words)
     settings = Settings(settle_loss(source, roles.truth, wishes.loss, words.task), **wishes.options)
     if not settings.classifies and (wishes.balance or words.positive is not None):
         raise InputError("`class_weight` and `positive` need classes; remove them, or set `loss`")
+    for metric in Job.among(arguments).metrics:  # A slip in these should not wait for the fit.
+        parse(str(metric), "classification" if settings.classifies else "regression")
     layout = settle_layout(source, roles, wishes.selection, settings.classifies)
     data = _read(source, layout, roles, words)
     test = _read(open_rows([wishes.test], words), layout, roles, words) if wishes.test else None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from itertools import combinations
+from itertools import combinations, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +12,13 @@ from scipy.sparse.linalg import LinearOperator, cg
 from errbar.arrays import Array
 from errbar.fit.solver.curvature import Curvature
 from errbar.fit.solver.design import Design
+from errbar.kernels.threads import in_threads
 
 MOST_FACTORED = 1500
 """The most parameters for which a Hessian is formed."""
 _MOST_FACTORED_SCORES = 40
 _CHEAP_OPERATIONS = 2e8
+_MANY_ROWS = 20_000
 _SLOW_CONJUGATE_STEPS, _MOST_CONJUGATE_STEPS = 60, 500
 
 
@@ -100,11 +102,14 @@ class Hessian:
         # Each row's matrix sums to zero across the classes, which gives the diagonal blocks.
         blocks = np.zeros((scores, width, scores, width))
         pairs = list(combinations(range(scores), 2))
-        shared = None
+
+        def of_pair(pair: tuple[int, int], count: int = sample) -> Array:
+            return self._gram(self._curvature.coupling(*pair), count)
+
+        grams = in_threads(of_pair, pairs, worthwhile=len(self._shares) > _MANY_ROWS)
         if self._curvature.alike():
-            shared = self._gram(self._curvature.coupling(0, 1), sample * len(pairs))
-        for j, k in pairs:
-            gram = self._gram(self._curvature.coupling(j, k), sample) if shared is None else shared
+            grams = repeat(of_pair(pairs[0], sample * len(pairs)), len(pairs))
+        for (j, k), gram in zip(pairs, grams, strict=True):
             blocks[j, :, k] = blocks[k, :, j] = -gram
             blocks[j, :, j] += gram
             blocks[k, :, k] += gram

@@ -13,6 +13,7 @@ import numpy as np
 
 from errbar.arrays import Array
 from errbar.fit.solver.curvature import Curvature
+from errbar.kernels.threads import in_threads
 from errbar.losses import (
     Absolute,
     CrossEntropy,
@@ -27,6 +28,7 @@ from errbar.losses.classification import balanced_at
 from errbar.losses.formulas import softmax_cross_entropy
 
 _MOST_GROWTH = 1e10
+_CACHED_VALUES = 1 << 16
 
 
 class Local(NamedTuple):
@@ -60,14 +62,20 @@ class Softmax(Smoothing):
         self._codes = codes
 
     def at(self, raw: Array) -> Local:
-        # One pass of exponentials serves the loss and its derivatives alike.
-        top = raw.max(axis=0)
-        probabilities = raw - top
-        np.exp(probabilities, out=probabilities)
-        total = probabilities.sum(axis=0)
-        probabilities *= 1.0 / total
-        slopes = balanced_at(self._codes, probabilities.copy().T).T
-        values = softmax_cross_entropy(self._codes, raw.T, (top, np.log(total)))
+        values, slopes, probabilities = np.empty(raw.shape[1]), *np.empty((2, *raw.shape))
+
+        def fill(rows: slice) -> None:
+            # One pass of exponentials serves the loss and its derivatives alike.
+            codes, logits, shares = self._codes[rows], raw[:, rows], probabilities[:, rows]
+            top = logits.max(axis=0)
+            total = np.exp(np.subtract(logits, top, out=shares), out=shares).sum(axis=0)
+            shares *= 1.0 / total
+            slopes[:, rows] = shares
+            balanced_at(codes, slopes[:, rows].T)
+            values[rows] = softmax_cross_entropy(codes, logits.T, (top, np.log(total)))
+
+        step = max(_CACHED_VALUES // len(raw), 1024)
+        list(in_threads(fill, (slice(at, at + step) for at in range(0, len(values), step))))
         return Local(values, slopes, Curvature(probabilities, probabilities))
 
 
