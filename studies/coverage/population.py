@@ -54,8 +54,9 @@ class Table:
 
     def take(self, rows: Array | slice, cluster: Array | None = None) -> Self:
         """Some rows, perhaps with their clusters renumbered."""
-        columns = (column[rows] for column in (self.truth, self.old, self.new, self.weight))
-        return type(self)(*columns, self.cluster[rows] if cluster is None else cluster)
+        truth, old, new, weight = (x[rows] for x in (self.truth, self.old, self.new, self.weight))
+        cluster = self.cluster[rows] if cluster is None else cluster
+        return type(self)(truth, old, new, weight, cluster)
 
 
 class Population:

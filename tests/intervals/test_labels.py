@@ -113,6 +113,11 @@ def test_a_class_whose_weight_is_in_a_few_rows_is_small():
     assert codes(eb.f1(TRUTH, PRED, weight=weight)) == {"small_class"}
 
 
+def test_an_average_over_the_only_class_seen_is_warned_of():
+    found = eb.balanced_accuracy([0] * 30, [0] * 29 + [1])
+    assert codes(found) == {"classes_left_out", "small_class"}
+
+
 def bonett_price(gained, lost, n, quantile):
     b, c, n = gained + 1, lost + 1, n + 2
     return (b - c) / n + np.array([-1, 1]) * quantile * np.sqrt(b + c - (b - c) ** 2 / n) / n

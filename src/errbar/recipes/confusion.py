@@ -95,7 +95,7 @@ class OfConfusion(Recipe):
         spread = tables.spread(scorer.influence())
         measured.ends = scorer.padded_interval(spread.deflation(view.level), view.level)
         measured.flags += cluster_flags(spread)
-        measured.flags.append(small_class_flag(_smallest_class(tables, average)))
+        measured.flags.append(small_class_flag(_smallest_class(tables)))
         return measured
 
     def contrast(
@@ -105,7 +105,7 @@ class OfConfusion(Recipe):
         tables, average = self._tables(view, (0, model))
         old, new = _Scorer(self, tables, 1, average), _Scorer(self, tables, 2, average)
         as_proportion = self.proportion and average in ("table", "binary", "none")
-        flags = [] if as_proportion else [small_class_flag(_smallest_class(tables, average))]
+        flags = [] if as_proportion else [small_class_flag(_smallest_class(tables))]
         base = np.maximum(old.base(), new.base()) if as_proportion else 1.0
         spread = tables.spread(new.influence() - old.influence(), base)
         effect = np.maximum(spread.design_effect, 1.0)
@@ -221,8 +221,8 @@ def _padded_classes(seen: Array) -> Array:
     return seen | (seen.sum(axis=1, keepdims=True) < 2)
 
 
-def _smallest_class(tables: Tables, average: str) -> Array:
-    """Kish's n for the smallest class. Of several, those absent from the truth don't count."""
+def _smallest_class(tables: Tables) -> Array:
+    """Kish's n for the smallest class. Absent classes count only if the truth holds just one."""
     weight, square = (tables.by_class(0, sums) for sums in tables.counts.sums[1:])
-    absent = 0.0 if average in ("binary", "none") else np.inf
-    return np.where(weight > 0, weight * (weight / square), absent).min(axis=1)
+    rows = np.where(weight > 0, weight * (weight / square), np.inf)
+    return np.where((weight > 0).sum(axis=1) > 1, rows.min(axis=1), 0.0)

@@ -38,7 +38,7 @@ _PER_QUERY: dict[str, Callable[[Array], Array]] = {
     f"recall@{K}": lambda g: _of_relevant(_ranks(g) <= K, g),
     "map": lambda g: _of_relevant((g > 0).cumsum(axis=1) / _ranks(g), g),
     "mrr": lambda g: ((g > 0) / _ranks(g)).max(axis=1),
-    f"hit_rate@{K}": lambda g: (g[:, :K] > 0).any(axis=1),
+    f"hit_rate@{K}": lambda g: (g[:, :K] > 0).max(axis=1),
     "r_precision": lambda g: _of_relevant(_ranks(g) <= (g > 0).sum(axis=1, keepdims=True), g),
     "bpref": _bpref,
     f"judged@{K}": lambda g: (g[:, :K] >= 0).mean(axis=1),
