@@ -7,7 +7,8 @@ import numpy as np
 
 from errbar.api.functions import compute
 from errbar.errors import InputError
-from errbar.metrics.registry import LABELS, Metric
+from errbar.metrics.custom import as_asked
+from errbar.metrics.registry import LABELS, Asked, Metric
 from errbar.metrics.spelling import parse
 
 _RESPONSES = {"pred": "predict", "proba": "predict_proba", "score": "decision_function"}
@@ -17,19 +18,23 @@ _RESPONSES = {"pred": "predict", "proba": "predict_proba", "score": "decision_fu
 class Scorer:
     """Scores a fitted estimator on held-out data. Higher is always better."""
 
-    metric: str
+    metric: str | Asked
     positive: Any = None
 
     def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
-        asked = parse(self.metric)
+        asked = _asked(self.metric)
         metric = asked.metric
         words: dict[str, Any] = {"truth": np.asarray(y), "weight": sample_weight, "level": None}
         words |= self._response(metric, estimator, X)
         if metric.family is LABELS and not asked.options.get("weighting"):
             # A fold that lacks a class must not turn a macro average into a binary one.
             words["classes"] = np.union1d(getattr(estimator, "classes_", y), y)
-        value = float(compute(metric, {**asked.options, **words}))
+        value = float(compute(asked, words))
         return value if metric.better == "higher" else -value
+
+    def _accept_sample_weight(self) -> bool:
+        """scikit-learn asks this of each scorer in a dict of them."""
+        return True
 
     def _response(self, metric: Metric, estimator: Any, X: Any) -> dict[str, Any]:
         methods = {kind: _RESPONSES[kind] for kind in metric.family.kinds if kind in _RESPONSES}
@@ -40,7 +45,7 @@ class Scorer:
         if kind is None:
             needed = " or ".join(methods.values())
             raise InputError(
-                f"{self.metric} needs {needed}, which {type(estimator).__name__} lacks"
+                f"{metric.name} needs {needed}, which {type(estimator).__name__} lacks"
             )
         values = np.asarray(getattr(estimator, methods[kind])(X))
         if kind == "pred":
@@ -54,18 +59,24 @@ class Scorer:
         return {kind: values, "classes": classes, "positive": positive}
 
 
-def scorer(metric: str, *, positive: Any = None) -> Scorer:
+def _asked(metric: Any) -> Asked:
+    return parse(metric) if isinstance(metric, str) else as_asked(metric)
+
+
+def scorer(metric: Any, *, positive: Any = None) -> Scorer:
     """A metric for `scoring=` in `cross_val_score` or `GridSearchCV`.
 
     It calls the method of the estimator that the metric needs and binds columns by `classes_`.
     A loss comes back negated, since scikit-learn maximises.
     """
-    asked = parse(metric)
+    asked = _asked(metric)
     per_class = getattr(asked.recipe, "average", None) == "none"
     if asked.metric.better is None or per_class:
-        raise InputError(f"{metric} is not one number with a better direction; choose one that is")
+        raise InputError(
+            f"{asked.spelled} is not one number with a better direction; choose one that is"
+        )
     if asked.metric.family.task == "ranking":
         raise InputError(
-            f"{metric} needs each row's query, which a scorer is not given; use evaluate"
+            f"{asked.spelled} needs each row's query, which a scorer is not given; use evaluate"
         )
-    return Scorer(metric, positive)
+    return Scorer(asked if asked.metric.family.any_task else asked.spelled, positive)

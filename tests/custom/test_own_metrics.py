@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -115,6 +117,7 @@ def test_resamples_where_the_function_fails_are_counted():
         (eb.row_metric(lambda y, p: np.where(y == y[7], np.nan, 0)), {}, "nan at row 7"),
         (lambda y, p: 0.0, {"weight": GROUP}, "sample_weight"),
         (eb.row_metric(cubed, takes="proba"), {}, "pass `proba`"),
+        (eb.bootstrap_metric(mean_cubed, bounds=(0, 1)), {}, "not from 0 to 1"),
         (3, {}, "pass names or functions"),
     ],
 )
@@ -125,3 +128,44 @@ def test_a_misfit_function_is_refused(metric, words, message):
 
 def test_errbars_own_functions_stand_for_their_metrics():
     assert eb.evaluate(truth=TRUTH, pred=OLD, metrics=[eb.rmse])["rmse"].method == "hall"
+
+
+@pytest.mark.parametrize(
+    ("function", "words", "expected"),
+    [
+        (
+            sklearn.roc_auc_score,
+            {"truth": ["fraud", "ok"] * 2, "score": [9, 2, 8, 1], "positive": "fraud"},
+            1,
+        ),
+        (
+            sklearn.log_loss,
+            {"truth": ["b", "a"], "proba": [[0.9, 0.1], [0.1, 0.9]], "classes": ["b", "a"]},
+            -np.log(0.9),
+        ),
+        (sklearn.brier_score_loss, {"truth": [0, 1], "proba": [0.9, 0.1], "positive": 0}, 0.01),
+    ],
+)
+def test_a_function_that_assumes_sorted_labels_is_not_misled(function, words, expected):
+    with pytest.raises(eb.InputError, match="truth_as"):
+        eb.evaluate(metrics=[function], **words)
+    own = eb.bootstrap_metric(function, name="own", truth_as="codes")
+    assert eb.evaluate(metrics=[own], level=None, **words)["own"] == pytest.approx(expected)
+
+
+def test_own_metrics_are_gated_pickled_and_used_as_scorers():
+    from sklearn.dummy import DummyRegressor
+
+    own = pickle.loads(pickle.dumps(eb.row_metric(cubed, better="lower")))
+    assert eb.evaluate(truth=TRUTH, pred=NEW, metrics=[own], require="cubed<=5").gate.passed
+    model = DummyRegressor(strategy="constant", constant=0).fit(GROUP[:, None], TRUTH)
+    assert eb.scorer(own)(model, GROUP[:, None], TRUTH) == pytest.approx(-mean_cubed(TRUTH, 0))
+    assert pickle.loads(pickle.dumps(eb.bootstrap_metric(mean_cubed))).spelled == "mean_cubed"
+
+
+def test_too_few_resamples_for_so_many_slices_is_said():
+    own = eb.bootstrap_metric(mean_cubed, better="lower", resamples=100)
+    found = eb.compare(truth=TRUTH, pred={"old": OLD, "new": TRUTH}, metrics=[own], by={"g": GROUP})
+    assert "too_few_resamples" in {
+        note.code for note in found.get("mean_cubed", slice={"g": 0}).notes
+    }

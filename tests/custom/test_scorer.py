@@ -56,3 +56,14 @@ def test_what_cannot_be_maximised_is_refused(metric):
 def test_a_missing_response_method_is_named():
     with pytest.raises(eb.InputError, match="predict_proba"):
         eb.scorer("log_loss")(RidgeClassifier().fit(X, NAMES), X, NAMES)
+
+
+def test_a_dict_of_scorers_with_sample_weights():
+    search = GridSearchCV(
+        LogisticRegression(),
+        {"C": [1]},
+        scoring={"ours": eb.scorer(eb.accuracy), "theirs": "accuracy"},
+        refit=False,
+    )
+    scores = search.fit(X, NAMES, sample_weight=1 + CULTIVAR).cv_results_
+    assert scores["mean_test_ours"] == pytest.approx(scores["mean_test_theirs"])

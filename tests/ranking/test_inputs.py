@@ -204,3 +204,60 @@ def test_any_bytes_end_in_a_result_or_an_input_error(write, pieces):
     except eb.InputError:
         return
     assert 0 <= value <= 1
+
+
+def test_ids_between_tabs_may_hold_spaces(write):
+    qrels = write("qrels", "q 1\t0\tApollo 11\t0\nq 1\t0\tGemini\t1\n")
+    run = write("run", "q 1\tQ0\tApollo 11\t1\t0.9\tt and more\nq 1\tQ0\tGemini\t2\t0.1\tt\n")
+    assert eb.evaluate(run, qrels=qrels)["mrr"] == 0.5
+    with pytest.raises(eb.InputError, match='its rank is "Glenn"'):
+        eb.evaluate(write("run", "q Q0 John Glenn 1 0.9 t\n"), qrels=qrels)
+
+
+def test_runs_in_parts_nested_json_and_titled_tables(write, tmp_path):
+    for number, line in enumerate(RUN.splitlines()):
+        write(f"part{number}.run", line)
+    as_json = write("qrels.json", '{"1": {"a#1": 1, "b": 0}, "01": {"b": 2}}')
+    titled = write("qrels.tsv", "Judgements\n\nquery-id\tcorpus-id\tscore\n1\ta#1\t1\n01\tb\t2\n")
+    for qrels in as_json, titled:
+        assert eb.evaluate(tmp_path / "part*.run", qrels=qrels)["mrr"] == 0.75
+
+
+def test_a_querys_weight_comes_from_whichever_run_has_it():
+    qrels = {"a": {"x": 1}, "b": {"x": 1}}
+    short = pd.DataFrame({"qid": ["a"], "doc": "x", "score": 1.0, "w": [1]})
+    full = pd.DataFrame({"qid": ["a", "b"], "doc": "x", "score": 1.0, "w": [1, 3]})
+    assert eb.compare([short, full], qrels=qrels, weight="w")["mrr"].difference == 0.75
+    with pytest.raises(eb.InputError, match=r'differs .* query "a"'):
+        eb.compare([short.assign(w=2), full], qrels=qrels, weight="w")
+
+
+@pytest.mark.parametrize(
+    "words", [{"item": "pasage"}, {"truth": "junk"}, {"score": "score", "rank": "score"}]
+)
+def test_no_named_column_is_ignored(words):
+    run = pd.DataFrame({"qid": ["a"], "doc": "x", "score": 1.0})
+    with pytest.raises(eb.InputError, match=r"has a column|only one of"):
+        eb.evaluate(run, qrels={"a": {"x": 1}}, **words)
+
+
+def test_the_first_model_written_is_the_baseline_whatever_its_kind():
+    run = {"qid": ["a", "a"], "doc": ["x", "y"], "n": [1, 2]}
+    found = eb.compare(run, qrels={"a": {"x": 1}}, rank={"old": "n"}, score={"new": "n"})["mrr"]
+    assert (found.baseline, found.difference) == ("old", -0.5)
+
+
+def test_matrices_whose_columns_are_in_different_orders_are_refused():
+    grades = pd.DataFrame({"a": [2], "b": [0]})
+    with pytest.raises(eb.InputError, match="different orders"):
+        eb.ndcg(grades, grades[["b", "a"]])
+
+
+def test_merged_matrices_keep_every_query():
+    first, second = (eb.Evaluator("mrr", per_query=True) for _ in range(2))
+    first.update(truth=[[1, 0]], score=[[2, 1]])
+    second.update(truth=[[1, 0]], score=[[1, 2]])
+    assert [values["mrr"] for values in first.merge(second).report().per_query().values()] == [
+        1,
+        0.5,
+    ]

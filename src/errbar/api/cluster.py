@@ -37,12 +37,9 @@ def _is_frame(data: Any) -> bool:
 
 
 def report_on_cluster(
-    data: Any, words: Words, job: Job, scheduler: str | None, open_input: Any = None
+    data: Any, words: Words, job: Job, scheduler: str | None, open_input: OpenInput
 ) -> BaseReport:
     """Summarise on the workers, and report on the merged state."""
-    if open_input is None:
-        from errbar.api.evaluate import open_input
-
     check_edges(words, "a cluster")
     for word in ("truth_file", "qrels"):
         if getattr(words, word) is not None:

@@ -1,9 +1,10 @@
 """`evaluate` and `compare`."""
 
+import functools
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, TypedDict, Unpack, cast
+from typing import Any, Literal, ParamSpec, TypedDict, Unpack, cast
 
 from errbar.api.cluster import is_distributed, report_on_cluster
 from errbar.api.job import Job
@@ -12,9 +13,11 @@ from errbar.api.resolve import Input, resolve, resolve_several
 from errbar.api.words import Words
 from errbar.errors import InputError, suggestion
 from errbar.inputs.memory import table_columns
-from errbar.inputs.request import Task
+from errbar.inputs.request import KINDS, Task
 from errbar.progress import Progress
 from errbar.reports.report import BaseReport, Comparison, Report
+
+P = ParamSpec("P")
 
 
 def evaluate(
@@ -115,6 +118,19 @@ def evaluate(
     return cast(Report, report_on(data, locals()))
 
 
+def _noting_order(function: Callable[P, Comparison]) -> Callable[P, Comparison]:
+    """Models of different kinds are ordered as they were written, which a signature forgets."""
+
+    @functools.wraps(function)
+    def noted(*args: P.args, **kwargs: P.kwargs) -> Comparison:
+        kwargs["kinds"] = tuple(
+            dict.fromkeys([*(word for word in kwargs if word in KINDS), *KINDS])
+        )
+        return function(*args, **kwargs)
+
+    return noted
+
+
 class SharedWords(TypedDict, total=False):
     """The keywords that `compare` takes just as `evaluate` does."""
 
@@ -149,6 +165,7 @@ class SharedWords(TypedDict, total=False):
     sheet: str | None
 
 
+@_noting_order
 def compare(
     data: Any = None,
     *,
@@ -171,7 +188,7 @@ def compare(
     pass one table or run for each, as a list or as `{name: table}`; their rows are joined by `id`.
     `max_worse={"rmse": 0.5}` is judged in `comparison.gate`. The other words are `evaluate`'s.
     """
-    for word in words.keys() - SharedWords.__annotations__.keys():
+    for word in words.keys() - {*SharedWords.__annotations__, "kinds"}:
         hint = suggestion(word, SharedWords.__annotations__)
         raise TypeError(f"compare() got an unexpected keyword argument {word!r}{hint}")
     return cast(Comparison, report_on(data, locals() | dict(words), paired=True))
@@ -189,7 +206,7 @@ def report_on(
     job = Job.among(arguments, paired=paired)
     words = Words.among(arguments)
     if scheduler is not None or is_distributed(data):
-        return report_on_cluster(data, words, job, scheduler)
+        return report_on_cluster(data, words, job, scheduler, open_input)
     given = open_input(data, words, job)
     done = job.read(given, progress)
     return job.report(

@@ -13,7 +13,7 @@ from errbar.engine.plan import make_plan
 from errbar.engine.run import run
 from errbar.errors import ErrbarWarning, InputError, suggestion
 from errbar.inputs.request import Task
-from errbar.metrics.registry import Metric
+from errbar.metrics.registry import Asked, Metric
 
 _ANY, _NUMBER = ("Any", None), ("float | None", None)
 _TASK_WORDS: dict[Task, dict[str, tuple[str, Any]]] = {
@@ -84,7 +84,8 @@ def function_for(metric: Metric) -> Callable[..., Any]:
                 f"{name}() takes {' and '.join(positional)} once, and all else by keyword"
             )
         given.update(zip(positional, arrays, strict=False))
-        return compute(metric, given)
+        options = {option: given.pop(option) for option in metric.options if option in given}
+        return compute(metric.ask(options), given)
 
     function.__name__ = function.__qualname__ = name
     function.__module__, function.__doc__ = "errbar", metric.description
@@ -92,9 +93,9 @@ def function_for(metric: Metric) -> Callable[..., Any]:
     return function
 
 
-def compute(metric: Metric, given: dict[str, Any]) -> Any:
-    """One metric of some arrays, given its options and the words."""
-    asked = metric.ask({name: given.pop(name) for name in metric.options if name in given})
+def compute(asked: Asked, given: dict[str, Any]) -> Any:
+    """One metric of some arrays, given the words."""
+    metric = asked.metric
     level = checked_level(given.pop("level", 0.95))
     opened = open_input(None, Words(**given), Job((asked,)))
     request = opened.request

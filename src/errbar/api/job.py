@@ -1,17 +1,15 @@
 """What to compute, and the steps from there to a report."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from errbar.api.resolve import Input
 from errbar.api.words import Words, checked_count, checked_level
 from errbar.engine import gates
-from errbar.engine.approximate import approximated
-from errbar.engine.pictures import picture_specs
+from errbar.engine.keeping import Keeping
 from errbar.engine.plan import Plan, make_plan
 from errbar.engine.run import Run, run
-from errbar.engine.units import per_query_specs, worst_specs
 from errbar.errors import InputError
 from errbar.inputs.request import Request
 from errbar.inputs.survey import Survey
@@ -21,7 +19,6 @@ from errbar.metrics.spelling import parse, split
 from errbar.notes import Note
 from errbar.progress import Progress
 from errbar.reports.report import BaseReport, Comparison, Report
-from errbar.summaries.base import Spec, Summary
 
 
 @dataclass(frozen=True)
@@ -64,7 +61,8 @@ class Job:
             if words.task not in (None, "ranking"):
                 raise InputError(f"`query`, `qrels` and `rank` are for ranking, not {words.task}")
             return True
-        named = (*self.metrics, *(rule.metric for rule in self.rules))
+        own = {one.spelled for one in self.metrics if not isinstance(one, str)}
+        named = (*self.metrics, *(rule.metric for rule in self.rules if rule.metric not in own))
         asked = (parse(one) if isinstance(one, str) else one for one in named)
         return "ranking" in ([words.task] if words.task else [a.metric.family.task for a in asked])
 
@@ -78,11 +76,7 @@ class Job:
             )
         gated = [rule.metric for rule in self.rules]
         plan = make_plan(request, self.metrics, survey, also=gated, paired=self.paired)
-        extras: list[Spec[Summary]] = [*worst_specs(plan, self.worst)] if self.worst else []
-        extras += per_query_specs(plan) if self.per_query else []
-        plan = replace(plan, extras=tuple(extras))
-        plan = approximated(plan) if self.approximate else plan
-        return replace(plan, extras=(*plan.extras, *picture_specs(plan))) if self.pictures else plan
+        return Keeping(self.worst, self.per_query, self.pictures, self.approximate).applied(plan)
 
     def read(self, given: Input, progress: Progress | None = None) -> Run:
         """Read an input, once if its first rows settle its meaning."""

@@ -19,6 +19,8 @@ def resolve_ranking(data: Any, tables: Mapping[str, Any] | None, words: Words) -
     for kind in ("pred", "proba", "logits"):
         if getattr(words, kind) is not None:
             raise InputError(f"ranking orders items by `score` or `rank`; pass `{kind}` as `score`")
+    if nesting(words.truth) == 1 and nesting(words.score) == 2:
+        raise InputError("judgements give each item a grade; pass {query: {item: grade}}")
     if words.qrels is None and nesting(words.truth) == 2:
         words = replace(words, qrels=words.truth, truth=None)
     if words.qrels is not None or (tables and words.query and words.item and words.id is None):

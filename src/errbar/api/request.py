@@ -13,7 +13,7 @@ from errbar.arrays import Label
 from errbar.errors import InputError, listing, quote
 from errbar.inputs.labels import as_label, parse_label
 from errbar.inputs.memory import MemorySource, table_columns
-from errbar.inputs.request import KINDS, Field, Kind, Model, Request
+from errbar.inputs.request import Field, Kind, Model, Request
 from errbar.readers.tables import load_array
 
 
@@ -127,7 +127,9 @@ def _single(word: str, field: Field) -> str:
 
 def _models(words: Words, namer: Namer) -> tuple[Model, ...]:
     """One model, or one for each name where predictions are given as `{name: prediction}`."""
-    given: dict[Kind, Any] = {kind: x for kind in KINDS if (x := getattr(words, kind)) is not None}
+    given: dict[Kind, Any] = {
+        kind: x for kind in words.kinds if (x := getattr(words, kind)) is not None
+    }
     if not given:
         raise InputError("there are no predictions; pass `pred`, `proba`, `logits` or `score`")
     named = [kind for kind, x in given.items() if isinstance(x, Mapping)]

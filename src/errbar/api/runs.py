@@ -1,22 +1,29 @@
 """Runs and judgements kept apart, each a TREC file, a table or a nested dict."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
-from errbar.api.request import build_request
 from errbar.api.columns import Columns
+from errbar.api.request import build_request
 from errbar.api.resolve import Input, open_data
 from errbar.api.words import Words
 from errbar.errors import InputError, listing, quote
 from errbar.inputs.queries import query_columns
-from errbar.inputs.request import Field
+from errbar.inputs.request import Field, Kind
 from errbar.inputs.source import Source
 from errbar.readers.paths import part_files
 from errbar.readers.ranking import QuerySource
 from errbar.readers.ranking_entries import Entries
-from errbar.readers.ranking_inputs import is_trec, nested_table, nesting, only_column, plain_name
+from errbar.readers.ranking_inputs import (
+    is_trec,
+    nested_json,
+    nested_table,
+    nesting,
+    only_column,
+    plain_name,
+)
 from errbar.readers.text import TextFile
 from errbar.readers.trec import QRELS, RUN, Layout, TrecFile
 
@@ -24,69 +31,86 @@ _USUAL_NAMES = {
     "query": ("query", "queryid", "qid", "topic"),
     "item": ("item", "itemid", "corpusid", "docid", "docno", "doc", "document", "pid"),
     "score": ("score",),
+    "rank": ("rank",),
     "truth": ("grade", "relevance", "rel", "label", "score"),
 }
 
 
+_QUERY = "the query's id"  # Not a name that a slice is likely to have.
+
+
+class _Run(NamedTuple):
+    """A model's run, the kind of its numbers, and their column if one was named."""
+
+    data: Any
+    kind: Kind
+    column: Any = None
+
+
 def apart(data: Any, several: Mapping[str, Any] | None, words: Words) -> Input:
     """The input of some runs. With no `qrels`, each run is a table that also holds the truth."""
-    runs, tables = _runs(data, several, words), []
-    if words.qrels is not None:
-        tables.append(
-            _entries(words.qrels, QRELS, "qrels", words, {"grade": ("truth", words.truth)})
-        )
-    for index, (name, (run, column)) in enumerate(runs.items()):
-        numbers = {f"model{index}": ("score", column)}
-        numbers |= {"grade": ("truth", words.truth)} if words.qrels is None else {}
-        tables.append(_entries(run, RUN, name, words, numbers))
+    runs, grade = _runs(data, several, words), {"grade": ("truth", words.truth)}
+    tables = [] if words.qrels is None else [_entries(words.qrels, QRELS, "qrels", words, grade)]
+    for index, (name, run) in enumerate(runs.items()):
+        numbers = {f"model{index}": (run.kind, run.column)} | (grade if words.qrels is None else {})
+        tables.append(_entries(run.data, RUN, name, words, numbers))
     namer = _QueryColumns([table.source for table in tables])
-    settled: dict[str, Any] = {
-        "truth": "grade",
-        "query": "query",
-        "item": None,
-        "id": None,
-        "score": None,
-    }
-    settled["score" if words.rank is None else "rank"] = {name: name for name in runs}
+    namer.require_known((word, getattr(words, word)) for word in ("query", "item", "truth"))
+    namer.require_known((run.kind, run.column) for run in runs.values())
+    settled: dict[str, Any] = {"truth": "grade", "query": _QUERY, "item": None, "id": None}
+    for kind in ("score", "rank"):
+        settled[kind] = {name: name for name, run in runs.items() if run.kind == kind} or None
     request = build_request(replace(words, **settled), namer)
     for index, wanted in enumerate(query_columns(request)):
-        if wanted.name in namer.holders:
-            table = tables[namer.holders[wanted.name]]
-            table.extras = {**table.extras, f"extra{index}": wanted}
+        for holder, name in namer.holders.get(wanted.name, {}).items():
+            tables[holder].extras[f"extra{index}"] = wanted._replace(name=name)
     return Input(QuerySource(tables, request, namer.by_query), request)
 
 
-def _runs(data: Any, tables: Mapping[str, Any] | None, words: Words) -> dict[str, tuple[Any, Any]]:
-    """Each model's run, and the column of its scores if one was named."""
-    given = words.score if words.rank is None else words.rank
+def _runs(data: Any, tables: Mapping[str, Any] | None, words: Words) -> dict[str, _Run]:
+    """The runs by their models' names."""
+    said: dict[Kind, Any] = {k: x for k in words.kinds if (x := getattr(words, k)) is not None}
+    named = [isinstance(x, Mapping) and nesting(x) != 2 for x in said.values()]
+    if said and all(named) and not (tables and nesting(data) != 2):
+        pairs = [(k, str(name), x) for k, models in said.items() for name, x in models.items()]
+        for _, name, x in pairs:
+            if isinstance(x, list | tuple | set) and data is None:
+                raise InputError(
+                    f"{quote(name)} has a list of items; give each query {{item: score}}"
+                )
+        return {name: _Run(x, k) if data is None else _Run(data, k, x) for k, name, x in pairs}
+    if len(said) > 1:
+        raise InputError("pass only one of `score` and `rank` for a model")
+    kind: Kind = next(iter(said)) if said else "score"
+    given = said.get(kind)
+    if data is None and given is None:
+        raise InputError("`qrels` needs a run to judge; pass a TREC file, a table or a dict")
     if data is None:
-        if given is None:
-            raise InputError("`qrels` needs a run to judge; pass a TREC file, a table or a dict")
-        several = nesting(given) in (1, 3)
-        return {
-            str(name): (run, None) for name, run in (given if several else {"run": given}).items()
-        }
+        return {"run": _Run(given, kind)}
     if tables and nesting(data) != 2:
-        return {name: (table, given) for name, table in tables.items()}
-    if isinstance(given, Mapping):
-        return {str(name): (data, column) for name, column in given.items()}
-    return {given or "run": (data, given)}
+        return {name: _Run(table, kind, given) for name, table in tables.items()}
+    return {str(given or "run"): _Run(data, kind, given)}
 
 
 def _entries(
     given: Any, layout: Layout, name: str, words: Words, numbers: Mapping[str, tuple[str, Any]]
 ) -> Entries:
     """`numbers` gives, for each column to read, its word and the name that the caller said."""
-    source: Source | None = (
-        nested_table(given, name, layout.number) if nesting(given) == 2 else None
-    )
-    if isinstance(given, str | os.PathLike):
-        given = part_files([given])  # Once, since a pipe can be read only once.
-        headers = [*_USUAL_NAMES["query"], str(words.query or "query")]
-        if len(given) == 1 and is_trec(given[0], headers, words.encoding):
-            if layout is RUN and words.rank is not None:
+    source: Source | None = None
+    paths = given if isinstance(given, list | tuple) else [given]
+    if nesting(given) == 2:
+        source = nested_table(given, name, layout.number)
+    elif paths and all(isinstance(path, str | os.PathLike) for path in paths):
+        given = part_files(paths)  # Once, since a pipe can be read only once.
+        headers = [
+            (*_USUAL_NAMES[word], str(getattr(words, word) or word)) for word in ("query", "item")
+        ]
+        if nested := nested_json(given, words.encoding):
+            source = nested_table(nested, given[0].name, layout.number)
+        elif is_trec(given[0], *headers, encoding=words.encoding):
+            if any(word == "rank" for word, _ in numbers.values()):
                 raise InputError("a TREC run is ordered by its scores; leave out `rank`")
-            source = TrecFile(TextFile(given[0], words.encoding), layout)
+            source = TrecFile([TextFile(part, words.encoding) for part in given], layout)
     if source is not None:
         return Entries(source, "query", "item", dict.fromkeys(numbers, layout.number))
     table = open_data(given, words)
@@ -118,26 +142,39 @@ class _QueryColumns:
 
     def __init__(self, sources: Sequence[Source]) -> None:
         self._tables = list(map(Columns, sources))
-        self.holders: dict[str, int] = {}
+        self.holders: dict[str, dict[int, str]] = {}
         self.by_query: dict[str, Mapping[Any, Any]] = {}
+
+    def require_known(self, said: Iterable[tuple[str, Any]]) -> None:
+        """A name that no table has is a typo, even though each table has its usual columns."""
+        for word, name in said:
+            if name is not None:
+                self._holders(word, name)
+
+    def _holders(self, word: str, name: Any) -> dict[int, str]:
+        holders = {
+            index: only_column(columns.field(word, name))
+            for index, columns in enumerate(self._tables)
+            if columns.has(word, name)
+        }
+        if not holders:
+            raise InputError(
+                f"neither the run nor `qrels` has a column {quote(name)} for `{word}`; correct the "
+                "name, or add the column to a table of judgements"
+            )
+        return holders
 
     def field(self, word: str, given: Any) -> Field:
         if word in ("score", "rank", "truth", "query"):
             return Field((given,), None)
-        if isinstance(given, Mapping):
-            self.by_query[word] = given
-            return Field((word,), None)
-        names = given if isinstance(given, list | tuple) else str(given).split(",")
+        if hasattr(given, "items"):
+            self.by_query[key := f"{word} by query"] = dict(given.items())
+            return Field((key,), None)
         keys = []
-        for name in names:
-            holders = [k for k, columns in enumerate(self._tables) if columns.has(word, name)]
-            if not holders:
-                raise InputError(
-                    f"neither the run nor `qrels` has a column {quote(name)} for `{word}`; add it "
-                    "to a table of judgements, or in Python pass {query: value}"
-                )
-            keys.append(only_column(self._tables[holders[0]].field(word, name)))
-            self.holders[keys[-1]] = holders[0]
+        for name in given if isinstance(given, list | tuple) else str(given).split(","):
+            holders = self._holders(word, name)
+            keys.append(next(iter(holders.values())))
+            self.holders[keys[-1]] = holders
         return Field(tuple(keys), tuple(keys))
 
     def slicings(self, given: Any) -> tuple[tuple[str, ...], ...]:

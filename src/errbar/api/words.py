@@ -6,7 +6,7 @@ from numbers import Integral, Real
 from typing import Any, Literal, get_args
 
 from errbar.errors import InputError, quote, suggestion
-from errbar.inputs.request import Task
+from errbar.inputs.request import KINDS, Kind, Task
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,7 @@ class Words:
     ties: Literal["average", "trec", "first"] | None = None
     empty: Literal["zero", "skip"] | None = None
     min_grade: float | None = None
+    kinds: tuple[Kind, ...] = KINDS  # In the order written, which decides the baseline.
     separator: str | None = None
     decimal: str | None = None
     encoding: str | None = None

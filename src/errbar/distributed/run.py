@@ -10,8 +10,7 @@ from errbar.distributed.partitions import Partitions, Piece, carried, joined, ra
 from errbar.distributed.survey import Opener, RemoteSurvey
 from errbar.engine.approximate import keeping_rows, kept_bytes, ready_to_read
 from errbar.engine.plan import Plan
-from errbar.engine.run import Run
-from errbar.engine.run import _check_slice_counts as check_slice_counts
+from errbar.engine.run import Run, check_slice_counts
 from errbar.engine.state import State, merge, merge_stream, summarise
 from errbar.errors import InputError, UnsettledError, listing
 from errbar.inputs.request import Request

@@ -140,7 +140,11 @@ def make_plan(
 def _task_of(asked: Sequence[Asked], task: Task | None) -> Task | None:
     reason = f"the task is {task}"
     for one in asked:
-        if one.metric.family.any_task and task != "ranking":
+        if one.metric.family.any_task:
+            if task == "ranking":
+                raise InputError(
+                    f"your own metric {one.spelled} cannot judge rankings; leave it out"
+                )
             continue
         own = one.metric.family.task
         if task not in (None, own):

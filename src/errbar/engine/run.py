@@ -50,7 +50,7 @@ def _read(source: Source, plan: Plan, lent: bool, progress: Progress | None) -> 
     use_compiled = repays_compiler((source.rows or 0) * plan.width)
     with running(use_compiled):
         state = merge_stream(plan, in_threads(partial(summarise, plan, lent=lent), batches))
-    _check_slice_counts(plan.request.slice_columns, state)
+    check_slice_counts(plan.request.slice_columns, state)
     return Run(plan, state, use_compiled)
 
 
@@ -62,7 +62,8 @@ def _reported(batches: Iterator[Batch], source: Source, progress: Progress) -> I
         progress(done, source.rows)
 
 
-def _check_slice_counts(names: Sequence[str], state: State) -> None:
+def check_slice_counts(names: Sequence[str], state: State) -> None:
+    """Refuse a slice column that has nearly as many values as there are rows."""
     rows = state.tallies["rows"]
     for name, key in zip(names, state.cells.keys, strict=False):
         if len(key.values) >= max(0.8 * rows, 40):

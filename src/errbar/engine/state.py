@@ -114,7 +114,8 @@ def _repeated(queries: Sequence[str]) -> InputError:
     twice = [query for query, count in Counter(queries).items() if count > 1]
     return InputError(
         f"{counted(len(twice), 'query', 'queries')} came twice ({listing(twice, 3)}); each query's "
-        "items must all be in one batch, and in one of the states merged"
+        "items must all be in one batch, with only that batch's judgements, and in one of "
+        "the states merged"
     )
 
 

@@ -1,6 +1,7 @@
 """The worst rows or queries, and each query's values."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -77,13 +78,21 @@ def per_query_specs(plan: Plan) -> list[EachUnitOf]:
     return [EachUnitOf(terms, model) for model in range(len(plan.request.models))]
 
 
+def _distinct(ids: list[str]) -> Iterator[str]:
+    """Rows of matrices are known by their places, which merged streams may share."""
+    seen: Counter[str] = Counter()
+    for name in ids:
+        seen[name] += 1
+        yield name if seen[name] == 1 else f"{name} ({seen[name]})"
+
+
 def per_query_values(run: Run) -> dict[str, dict[str, dict[str, float]]]:
     """What the plan's `per_query_specs` found, by model, query and metric."""
     plan, found = run.plan, {}
     for spec in per_query_specs(plan) if plan.meaning.task == "ranking" else ():
         if spec in plan.extras and isinstance(kept := run.state.summaries[spec.key], EachUnit):
             names = [asked.spelled for asked, _ in _means(plan)]
-            rows = zip(kept.ids.tolist(), kept.values.T.tolist(), strict=True)
+            rows = zip(_distinct(kept.ids.tolist()), kept.values.T.tolist(), strict=True)
             found[plan.request.models[spec.model].name] = {
                 query: dict(zip(names, values, strict=True)) for query, values in rows
             }

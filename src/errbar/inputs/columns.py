@@ -89,7 +89,8 @@ def _from_rows(items: Any, what: str) -> Array:
         if not _is_flat(item, width):
             raise InputError(
                 f"{what} holds {item!r:.60} at row {row}; pass one value a row, or one for each "
-                "class in every row (multilabel input is not supported)"
+                "class in every row (multilabel input is not supported; to rank lists of different "
+                "lengths, pass one item a row with `query`)"
             )
     array = np.array(rows)
     array = array if array.dtype.kind in "biuf" else np.array(rows, object)

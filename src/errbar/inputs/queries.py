@@ -102,7 +102,17 @@ class QueryGate:
         judged = Ranked(np.arange(0, grades.size + 1, grades.shape[1]), _flat(grades))
 
         def lists(model: Model) -> Lists:
-            scores = table.matrix(model.numbers or truth)
+            scores, names = table.matrix(model.numbers or truth), (model.numbers or truth).headers
+            if (
+                names
+                and truth.headers
+                and names != truth.headers
+                and set(names) == set(truth.headers)
+            ):
+                raise InputError(
+                    f"`truth` and `{model.kind}` have the same columns in different orders; give "
+                    "them one order, since items are paired by position"
+                )
             if scores.shape != grades.shape:
                 raise InputError(
                     f"`truth` has {grades.shape[1]} items a query but `{model.kind}` has "

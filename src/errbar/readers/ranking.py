@@ -15,11 +15,13 @@ from errbar.errors import InputError, counted, quote
 from errbar.inputs import source as sources
 from errbar.inputs.labels import parse_id
 from errbar.inputs.lists import Lists, Ranked
-from errbar.inputs.queries import QueryBatch
+from errbar.inputs.queries import QueryBatch, query_columns
 from errbar.inputs.request import Request
 from errbar.inputs.source import Batch, Column
 from errbar.notes import Note
 from errbar.readers.ranking_entries import Entries, parts
+
+_NULL = np.array(None)
 
 
 @dataclass(frozen=True)
@@ -123,26 +125,40 @@ class QuerySource:
         return lists
 
     def _column(self, column: Column, groups: Sequence[_Grouped], queries: pl.Series) -> Any:
-        """A column's value for each query; null for a query that its table lacks."""
+        """A column's value for each query; from whichever tables have that query."""
         if column.name in self._by_query:
             given = map(self._by_query[column.name].get, queries.cast(pl.String))
             return np.fromiter(given, object, len(queries))
-        holders = ((g, key) for g in groups for key, own in g.table.extras.items() if own == column)
-        if (holder := next(holders, None)) is None:
+        if column not in (extras := query_columns(self._request)):
             return queries
-        group, key = holder
-        present = np.flatnonzero(np.diff(group.bounds))
-        values, numbers = group.frame[key], group.frame["number"].to_numpy()
-        varies = values.ne_missing(values.gather(group.bounds[numbers]))
-        for row in group.frame.filter(varies).head(1).iter_rows(named=True):
-            raise InputError(
-                f"column {quote(column.name)} changes within query {quote(row['query'])}, at "
-                f"{group.table.locate(row['at'])}; give each query one value"
-            )
-        first, out = values.gather(group.bounds[present]).to_numpy(), np.full(len(queries), None)
-        labels = np.fromiter(group.table.labels[key], object)
-        out[present] = first if column.reading == "number" else labels[first]
+        key, out = f"extra{extras.index(column)}", np.full(len(queries), None)
+        for group in (group for group in groups if key in group.table.extras):
+            own = _by_query(group, key)
+            known = (own != _NULL) & (own == own)
+            for number in np.flatnonzero(known & (out != _NULL) & (out != own))[:1].tolist():
+                raise InputError(
+                    f"column {quote(column.name)} of {group.table.source.name} differs from an "
+                    f"earlier table's for query {quote(queries[number])}; give each query one value"
+                )
+            out[known] = own[known]
         return out
+
+
+def _by_query(group: _Grouped, key: str) -> Array:
+    """One of a table's extra columns as objects, with None for the queries that it lacks."""
+    column, values = group.table.extras[key], group.frame[key]
+    varies = values.ne_missing(values.gather(group.bounds[group.frame["number"].to_numpy()]))
+    for row in group.frame.filter(varies).head(1).iter_rows(named=True):
+        raise InputError(
+            f"column {quote(column.name)} changes within query {quote(row['query'])}, at "
+            f"{group.table.locate(row['at'])}; give each query one value"
+        )
+    present, out = np.flatnonzero(np.diff(group.bounds)), np.full(len(group.bounds) - 1, None)
+    first = values.gather(group.bounds[present]).to_numpy()
+    out[present] = (
+        first if column.reading == "number" else np.fromiter(group.table.labels[key], object)[first]
+    )
+    return out
 
 
 def _locate(queries: pl.Series, row: int) -> str:
@@ -198,7 +214,7 @@ def _grades(run: _Grouped, truth: _Grouped) -> Array:
         if odd.height or absent or run.strangers:
             example = f", such as {run.table.locate(odd['at'][0])}" if odd.height else ""
             raise InputError(
-                f"{run.table.source.name} and {truth.table.source.name} must judge the same items "
+                "the tables must judge the same items "
                 f"alike, but differ in {counted(odd.height + absent + run.strangers, 'row')} or "
                 f"more{example}; to compare different lists, pass the judgements as `qrels`"
             )

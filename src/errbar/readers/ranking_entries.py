@@ -31,7 +31,7 @@ class Entries:
     query: str
     item: str | None
     numbers: Mapping[str, str]
-    extras: Mapping[str, Column] = field(default_factory=dict)
+    extras: dict[str, Column] = field(default_factory=dict)
     labels: dict[str, dict[Any, int]] = field(default_factory=lambda: defaultdict(dict))
     _starts: list[int] = field(default_factory=list)
     _locators: list[Callable[[int], str]] = field(default_factory=list)

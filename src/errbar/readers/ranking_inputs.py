@@ -1,6 +1,8 @@
 """Runs and judgements that are not tables: telling TREC files apart, and nested dicts."""
 
+import json
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -15,20 +17,48 @@ from errbar.inputs.memory import MemorySource
 from errbar.inputs.request import Field
 from errbar.inputs.source import Batch, Column
 from errbar.readers.paths import File
-from errbar.readers.text import opening
+from errbar.readers.text import decoded, opening
 
+_NESTED_JSON = re.compile(r'\{\s*"[^"]*"\s*:\s*\{')
 _TABLE_NAME = re.compile(
     r"\.(csv|parquet|pq|arrow|feather|ipc|(nd)?jsonl?|xlsx|npz)(\.\w+)?$", re.IGNORECASE
 )
 
 
-def is_trec(file: File, query_names: Collection[str], encoding: str | None) -> bool:
-    """Whether a file is plain text with no header, which would name its query column."""
+def is_trec(
+    file: File, queries: Collection[str], items: Collection[str], *, encoding: str | None
+) -> bool:
+    """Whether a file is plain text with no header, given the names its id columns might have."""
     if _TABLE_NAME.search(file.name):
         return False
-    lines = (line for line in opening(file, encoding).split("\n") if line.strip()[:1] not in "#")
-    fields = re.split(r"[\s,;|:]+", next(lines, ""))
-    return set(map(plain_name, query_names)).isdisjoint(map(plain_name, fields))
+    lines = [
+        line for line in opening(file, encoding).split("\n", 30)[:30] if line.strip()[:1] not in "#"
+    ]
+    for number, line in enumerate(lines):
+        fields = set(map(plain_name, re.split(r"[\s,;|:]+", line)))
+        # Below the first line, one such word may just be an id.
+        if fields & set(map(plain_name, queries)) and (
+            not number or fields & set(map(plain_name, items))
+        ):
+            return False
+    return True
+
+
+def nested_json(files: Sequence[File], encoding: str | None) -> Any:
+    """The content of a JSON file that holds `{query: {item: number}}`, as ranx saves it."""
+    if len(files) > 1 or not _NESTED_JSON.match(opening(files[0], encoding)):
+        return None
+
+    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(found := dict(pairs)) < len(pairs):
+            twice = Counter(key for key, _ in pairs).most_common(1)[0][0]
+            raise InputError(f"{files[0].name} holds {quote(twice)} twice in one place; keep one")
+        return found
+
+    try:
+        return json.loads(decoded(files[0], encoding), object_pairs_hook=unique)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{files[0].name} is not valid JSON ({error}); save it again") from None
 
 
 def plain_name(name: str) -> str:

@@ -26,7 +26,7 @@ QRELS = Layout("qrels", ("query", "iteration", "item", "grade"), "grade")
 
 
 class TrecFile:
-    """Fields are split at spaces or tabs, and any extra ones are ignored.
+    """Fields are split at tabs if that gives them all, else at spaces too. Extra ones are ignored.
 
     A line is a comment only if it starts with #, since ids may hold one. As in trec_eval, a run
     is ordered by its scores and its rank field is not used.
@@ -34,17 +34,17 @@ class TrecFile:
 
     from_file = True
 
-    def __init__(self, text: TextFile, layout: Layout) -> None:
-        self.name = text.name
+    def __init__(self, parts: Sequence[TextFile], layout: Layout) -> None:
+        self.name = parts[0].name + (f" and {len(parts) - 1:,} more" if parts[1:] else "")
         self.columns = ("query", "item", layout.number)
-        sample = next(text.blocks(1 << 16), None)
-        self.rows = 1 + (text.size * sample.lines // len(sample.data) if sample else 0)
-        self._text, self._layout = text, layout
+        sample, size = next(parts[0].blocks(1 << 16), None), sum(part.size for part in parts)
+        self.rows = 1 + (size * sample.lines // len(sample.data) if sample else 0)
+        self._parts, self._layout = parts, layout
 
     @property
     def notes(self) -> list[Note]:
         """What was assumed in reading it."""
-        return list(self._text.notes)
+        return [note for part in self._parts for note in part.notes]
 
     def head(self, wanted: Sequence[Column]) -> Batch:
         """The first block of lines."""
@@ -52,20 +52,23 @@ class TrecFile:
 
     def batches(self, wanted: Sequence[Column]) -> Iterator[Batch]:
         """The lines, a block at a time."""
+        return (batch for part in self._parts for batch in self._read(part, wanted))
+
+    def _read(self, part: TextFile, wanted: Sequence[Column]) -> Iterator[Batch]:
         entries = 0
-        for block, first_line, lines in self._text.blocks():
+        for block, first_line, lines in part.blocks():
             frame = self._regular(block, first_line)
             if frame is None or frame.height != lines:
-                frame = self._irregular(block, first_line)
+                frame = self._irregular(block, first_line, part.name)
             entries += frame.height
             if frame.height:
                 yield Batch(
                     {c: frame[c.name] for c in wanted},
                     frame.height,
-                    _Lines(self.name, frame["line"]),
+                    _Lines(part.name, frame["line"]),
                 )
         if not entries:
-            raise InputError(f"{self.name} has no lines of a {self._layout.kind} file; check it")
+            raise InputError(f"{part.name} has no lines of a {self._layout.kind} file; check it")
 
     def _regular(self, block: bytes, first_line: int) -> pl.DataFrame | None:
         """The quick way, for lines that all hold just their fields, one separator apart."""
@@ -73,7 +76,10 @@ class TrecFile:
         if separator == "\t" and b" " in block:
             return None
         number = self._layout.number
-        schema = {name: pl.Float64 if name == number else pl.String for name in self._layout.fields}
+        schema = {
+            name: pl.Float64 if name in (number, "rank") else pl.String
+            for name in self._layout.fields
+        }
         try:
             frame = pl.read_csv(
                 block, has_header=False, separator=separator, quote_char=None, schema=schema
@@ -86,9 +92,21 @@ class TrecFile:
             return None
         return frame.with_row_index("line", first_line)
 
-    def _irregular(self, block: bytes, first_line: int) -> pl.DataFrame:
+    def _irregular(self, block: bytes, first_line: int, file: str) -> pl.DataFrame:
         layout = self._layout
-        pattern = "^" + r"[ \t]+".join(rf"(?<{name}>[^ \t]+)" for name in layout.fields)
+        spaced = "^" + r"[ \t]+".join(rf"(?<{name}>[^ \t]+)" for name in layout.fields)
+        tabbed = "^" + r" *\t[ \t]*".join(
+            rf"(?<{name}>[^ \t]+(?: +[^ \t]+)*)" for name in layout.fields[:-1]
+        )
+        tabbed += rf" *\t[ \t]*(?<{layout.fields[-1]}>[^ \t]+)"
+        text = pl.col("text")
+        fields = text.str.extract_groups(spaced)
+        if b"\t" in block and b" " in block:
+            fields = (
+                pl.when(text.str.contains(tabbed))
+                .then(text.str.extract_groups(tabbed))
+                .otherwise(fields)
+            )
         frame = (
             pl.Series("text", [block.decode()])
             .str.split("\n")
@@ -97,20 +115,24 @@ class TrecFile:
             .to_frame()
             .with_row_index("line", first_line)
             .filter(pl.col("text") != "", ~pl.col("text").str.starts_with("#"))
-            .with_columns(fields=pl.col("text").str.extract_groups(pattern))
+            .with_columns(fields=fields)
             .unnest("fields")
             .with_columns(value=pl.col(layout.number).cast(pl.Float64, strict=False).fill_nan(None))
         )
-        for line in frame.filter(pl.col("value").is_null()).head(1).iter_rows(named=True):
-            fault = f"its {layout.number} is {quote(line[layout.number])}, not a number"
+        bad = pl.col("value").is_null()
+        if layout is RUN:  # A space in an id would shift the rank into the score's place.
+            bad |= pl.col("rank").cast(pl.Float64, strict=False).is_null()
+        for line in frame.filter(bad).head(1).iter_rows(named=True):
+            field = layout.number if line["value"] is None else "rank"
+            fault = f"its {field} is {quote(line[field])}, not a number"
             if line["query"] is None:
                 fault = f"it has {len(line['text'].split())} fields"
             raise InputError(
-                f"cannot read line {line['line']} of {self.name}: {fault}; a TREC {layout.kind} "
+                f"cannot read line {line['line']} of {file}: {fault}; a TREC {layout.kind} "
                 f'line is "{" ".join(layout.fields)}", and a table needs a header row'
             )
         if layout is QRELS and frame.height and all(map(_is_run_line, islice(frame["text"], 20))):
-            raise InputError(f"{self.name} looks like a run, not judgements; check `qrels`")
+            raise InputError(f"{file} looks like a run, not judgements; check `qrels`")
         return frame.with_columns(pl.col("value").alias(layout.number))
 
 

@@ -130,6 +130,13 @@ class Bootstrap(Recipe):
         """Percentiles of the resampled differences."""
         changes = self._replicates(view, model) - self._replicates(view, 0)
         test, flags = self._percentiles(changes, own[0].n, view, level)
+        floor = 2 / (self.resamples + 1)
+        if len(changes) * floor >= 1 - level:
+            message = (
+                f"{self.resamples:,} resamples give no p-value below {floor:.2g}, too few for a "
+                f"verdict among {len(changes):,} slices; raise resamples in bootstrap_metric"
+            )
+            flags.append(Flag(test.p_value <= floor, "too_few_resamples", "warning", message))
         return Contrast(test, "paired bootstrap", flags)
 
     def _percentiles(

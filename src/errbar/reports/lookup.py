@@ -39,6 +39,8 @@ class Index(Generic[R]):
 
     def of_metric(self, metric: str, *, per_class: bool = False) -> list[R]:
         """Every record of a metric. With no `average` given, a per-class one will also do."""
+        if not isinstance(metric, str):
+            raise NoSuchResultError(f"look a result up by its name: {listing(self._by_metric, 20)}")
         if metric in self._by_metric and not (
             per_class and self._by_metric[metric][0].label is None
         ):

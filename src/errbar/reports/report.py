@@ -74,7 +74,7 @@ class BaseReport:
         `model` is the last one unless given. Any spelling of the metric will do.
         """
         name = self._model(model)
-        if metric.strip() == "confusion_matrix":
+        if metric == "confusion_matrix":
             for one in self._matrices:
                 if one.model == name and slice_key(one.slice) == slice_key(slice):
                     return one.matrix
@@ -101,6 +101,8 @@ class BaseReport:
         return self._judge(gates.requirements(rules), gate_slices)
 
     def _subjects(self, rule: Rule) -> Sequence[Result | Difference]:
+        if rule.relation == "worse by at most":
+            raise InputError("`max_worse` judges a comparison; use `require` for one model")
         judged = self.models[1:] if self._run.plan.paired else self.models
         return [result for result in self._index.of_metric(rule.metric) if result.model in judged]
 

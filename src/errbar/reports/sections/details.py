@@ -64,12 +64,14 @@ def worst_rows(report: BaseReport) -> Iterator[Section]:
 
 
 def per_query(report: BaseReport) -> Iterator[Section]:
-    """Every query, since that is what was asked for."""
-    for model, queries in report._per_query.items():
-        metrics = next(iter(queries.values()))
-        rows = [
-            [query, *("" if math.isnan(x) else f"{x:.4f}" for x in values.values())]
-            for query, values in queries.items()
-        ]
-        title = "By query" + f", for {model}" * (len(report.models) > 1)
-        yield Section("rows", title, [Table([Column("query", "key"), *map(Column, metrics)], rows)])
+    """Every query, since that is what was asked for, with the models side by side."""
+    if not (models := report._per_query):
+        return
+    first = next(iter(models.values()))
+    places = [(metric, model) for metric in next(iter(first.values())) for model in models]
+    names = [metric + f" of {model}" * (len(models) > 1) for metric, model in places]
+    rows = []
+    for query in first:
+        values = (models[model][query][metric] for metric, model in places)
+        rows.append([query, *("" if math.isnan(x) else f"{x:.4f}" for x in values)])
+    yield Section("rows", "By query", [Table([Column("query", "key"), *map(Column, names)], rows)])
