@@ -20,9 +20,8 @@ import numpy as np
 Function: TypeAlias = Callable[..., Any]
 F = TypeVar("F", bound=Function)
 
-# Lets sums, minima and maxima vectorise. It also removes NaN checks and undoes compensated
-# arithmetic, so it is only for short reductions over values already known to be numbers.
-REDUCTION = frozenset({"reassoc", "nsz", "nnan", "contract"})
+# Lets sums vectorise. It also undoes compensated arithmetic, so it is only for short plain sums.
+REDUCTION = frozenset({"reassoc", "nsz", "contract"})
 FUSED_MULTIPLY = frozenset({"contract"})
 
 log = logging.getLogger("errbar")

@@ -1,10 +1,10 @@
 """Elementary functions for formulas that run both on arrays and inside kernels.
 
 On arrays they are NumPy's. Inside a kernel they are branch-free polynomials, good to about
-1e-15, because calls to libm stop a loop from vectorising.
+1e-15, because calls to libm stop a loop from vectorising. Where one gives up with NaN, the
+kernel's caller works that row out on arrays.
 """
 
-import math
 from typing import Any
 
 import numpy as np
@@ -16,8 +16,28 @@ _LN2_LOW = 1.90821492927058770002e-10
 _ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
 _ONE_BITS = 0x3FF0000000000000
 _MANTISSA = (1 << 52) - 1
-_ATANH = tuple(2 / (2 * k + 1) for k in range(10))
-_EXP = tuple(1 / math.factorial(k) for k in range(13))
+# Beside 2^52 a float's last bits are a whole number, here an exponent with its bias.
+_WHOLE_BITS, _WHOLE_BIAS = np.uint64(0x4330000000000000), 2.0**52 + 1023.0
+# Chebyshev fits of (2 atanh(s) / s - 2) / s^2 in s^2, and of (exp(r) - 1 - r) / r^2.
+_ATANH = (
+    0.6666666666666208,
+    0.400000000112122,
+    0.2857142413651635,
+    0.22222862476849542,
+    0.18140185202493248,
+    0.166219470901774,
+)
+_EXP = (
+    0.5,
+    0.1666666666664829,
+    0.041666666666651246,
+    0.008333333353730026,
+    0.0013888888905935026,
+    0.00019841208731278122,
+    2.48015363053589e-05,
+    2.7625116276537982e-06,
+    2.761384658057255e-07,
+)
 
 
 def _scalar_where(condition: Any, chosen: Any, other: Any) -> Any:
@@ -32,25 +52,19 @@ def where(condition: Any, chosen: Any, other: Any) -> Any:
 
 def _scalar_log(x: Any) -> Any:
     # x = m 2^k with m near 1, and log m = 2 atanh((m - 1) / (m + 1)).
-    subnormal = x < 2.0**-1022
-    bits = np.float64(x * 2.0**54 if subnormal else x).view(np.int64)
-    bits += _ONE_BITS - _ROOT_HALF_BITS
-    k = np.float64(np.int32(bits >> 52)) - (1077.0 if subnormal else 1023.0)
+    bits = np.float64(x).view(np.int64) + (_ONE_BITS - _ROOT_HALF_BITS)
+    k = np.uint64(np.uint64(bits) >> np.uint64(52) | _WHOLE_BITS).view(np.float64) - _WHOLE_BIAS
     m = np.int64((bits & _MANTISSA) + _ROOT_HALF_BITS).view(np.float64)
     s = (m - 1.0) / (m + 1.0)
-    z = s * s
-    z2 = z * z
-    c = _ATANH
-    even = c[0] + z2 * (c[2] + z2 * (c[4] + z2 * (c[6] + z2 * c[8])))
-    odd = c[1] + z2 * (c[3] + z2 * (c[5] + z2 * (c[7] + z2 * c[9])))
-    result = k * (_LN2_HIGH + _LN2_LOW) + s * (even + z * odd)
-    edge = -np.inf if x == 0.0 else (np.nan if x < 0.0 else x)
-    return result if (x > 0.0) & (x < np.inf) else edge
+    z, c = s * s, _ATANH
+    tail = (c[0] + z * c[1]) + (z * z) * ((c[2] + z * c[3]) + (z * z) * (c[4] + z * c[5]))
+    result = (k * (_LN2_HIGH + _LN2_LOW) + 2.0 * s) + (s * z) * tail
+    return result if (x >= 2.0**-1022) & (x < np.inf) else np.nan
 
 
 @compiles_to(_scalar_log, FUSED_MULTIPLY)
 def log(x: Any) -> Any:
-    """The natural logarithm."""
+    """The natural logarithm. Inside a kernel it is NaN for 0, subnormals and infinity."""
     return np.log(x)
 
 
@@ -68,14 +82,14 @@ def log1p(x: Any) -> Any:
 
 def _scalar_decay(x: Any) -> Any:
     # exp(-x) = 2^k exp(r) with |r| <= log(2) / 2.
-    k = np.rint(x * -1.4426950408889634)
+    shifted = x * -1.4426950408889634 + _WHOLE_BIAS
+    k = shifted - _WHOLE_BIAS
     r = (-x - k * _LN2_HIGH) - k * _LN2_LOW
-    r2 = r * r
-    c = _EXP
-    even = c[0] + r2 * (c[2] + r2 * (c[4] + r2 * (c[6] + r2 * (c[8] + r2 * (c[10] + r2 * c[12])))))
-    odd = c[1] + r2 * (c[3] + r2 * (c[5] + r2 * (c[7] + r2 * (c[9] + r2 * c[11]))))
-    exponent = np.float64(k + (2.0**52 + 1023.0)).view(np.int64)
-    return 0.0 if x > 708.0 else (even + r * odd) * np.int64(exponent << 52).view(np.float64)
+    r2, c = r * r, _EXP
+    low = (c[0] + r * c[1]) + r2 * (c[2] + r * c[3])
+    high = (c[4] + r * c[5]) + r2 * ((c[6] + r * c[7]) + r2 * c[8])
+    power = np.int64(np.float64(shifted).view(np.int64) << 52).view(np.float64)
+    return 0.0 if x > 708.0 else ((1.0 + r) + r2 * (low + (r2 * r2) * high)) * power
 
 
 @compiles_to(_scalar_decay, FUSED_MULTIPLY)

@@ -71,7 +71,8 @@ def fused_moments(
         *(term.truth, term.prediction, other, float(term.parameter), weight, frequency, *limits),
         *(np.empty((count, BLOCK)), *out),
     )
-    return out if sound else None
+    # A term that is not finite leaves its block's sum of distances so.
+    return out if sound and np.isfinite(out[1][..., W2_D]).all() else None
 
 
 def _numpy_runs(
@@ -218,14 +219,13 @@ def _fused(formula: Function) -> Function:
             start, stop = block * BLOCK, min(block * BLOCK + BLOCK, len(truth))
             y, p, first, faults = truth[start:stop], prediction[start:stop], out_block[0], 0
             for row in range(len(y)):
-                value = first[row] = formula(y[row], p[row], parameter)
-                finite = abs(value) + abs(y[row]) < np.inf
-                faults += not (finite & (p[row] >= low) & (p[row] <= high))
+                first[row] = formula(y[row], p[row], parameter)
+                faults += not ((y[row] - y[row] == 0) & (p[row] >= low) & (p[row] <= high))
             if other is not None:
                 p, second = other[start:stop], out_block[1]
                 for row in range(len(y)):
-                    value = second[row] = formula(y[row], p[row], parameter) - first[row]
-                    faults += not ((abs(value) < np.inf) & (p[row] >= low) & (p[row] <= high))
+                    second[row] = formula(y[row], p[row], parameter) - first[row]
+                    faults += not ((p[row] >= low) & (p[row] <= high))
             if faults:
                 return False
             sizes, terms, products = out_sizes[block], out_terms[block], out_products[block]

@@ -20,18 +20,26 @@ class Rowwise(NamedTuple):
     def values(self) -> Array:
         """The formula's value for each row."""
         if not compiled():
-            with np.errstate(all="ignore"):
-                found = self.formula(self.truth, self.prediction, self.parameter)
-            return np.asarray(found, np.float64)
+            return self._on_arrays(slice(None))
         out = np.empty(len(self.truth))
-        _fill(self.formula)(self.truth, self.prediction, float(self.parameter), out)
+        if _fill(self.formula)(self.truth, self.prediction, float(self.parameter), out):
+            given_up = np.isnan(out)
+            out[given_up] = self._on_arrays(given_up)
         return out
+
+    def _on_arrays(self, rows: slice | Array) -> Array:
+        with np.errstate(all="ignore"):
+            found = self.formula(self.truth[rows], self.prediction[rows], self.parameter)
+        return np.asarray(found, np.float64)
 
 
 @kernel_for_formula
 def _fill(formula: Function) -> Function:
-    def loop(truth: Array, prediction: Array, parameter: float, out: Array) -> None:
+    def loop(truth: Array, prediction: Array, parameter: float, out: Array) -> int:
+        gaps = 0
         for row in range(len(out)):
             out[row] = formula(truth[row], prediction[row], parameter)
+            gaps += out[row] != out[row]
+        return gaps
 
     return loop

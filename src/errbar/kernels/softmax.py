@@ -3,7 +3,7 @@
 import numpy as np
 
 from errbar.arrays import Array
-from errbar.kernels.compiler import Kernel, larger, reduction
+from errbar.kernels.compiler import Kernel, jitable, larger, reduction
 from errbar.kernels.elementary import decay
 from errbar.kernels.policy import compiled
 
@@ -15,7 +15,7 @@ def log_normaliser(logits: Array) -> tuple[Array, Array]:
     """
     if compiled():
         top, rest = np.empty(len(logits)), np.empty(len(logits))
-        _normalise(np.ascontiguousarray(logits), np.empty(logits.shape[1]), top, rest)
+        _normalise(np.ascontiguousarray(logits), top, rest)
     else:
         top = logits.max(axis=1).astype(np.float64)
         with np.errstate(invalid="ignore", over="ignore"):
@@ -36,22 +36,24 @@ def _largest(values: Array) -> float:
 
 
 @reduction
-def _total(values: Array) -> float:
-    total = 0.0
+def _rest(values: Array, top: float) -> float:
+    """The sum of exp(value - top) over all but one of the largest; NaN if any gap is."""
+    total, leading = 0.0, 0
     for k in range(len(values)):
-        total += values[k]
-    return total
+        gap = top - np.float64(values[k])
+        total += decay(gap) if gap != 0.0 else 0.0
+        leading += gap == 0.0
+    return _plus(total, leading - 1)
+
+
+@jitable
+def _plus(total: float, count: int) -> float:
+    """An addition that the reduction may not reorder, which would swamp a tiny total."""
+    return total + count
 
 
 @Kernel
-def _normalise(logits: Array, out_row: Array, out_top: Array, out_rest: Array) -> None:
+def _normalise(logits: Array, out_top: Array, out_rest: Array) -> None:
     for row in range(len(logits)):
-        values = logits[row]
-        top, leading, faults = _largest(values), 0, 0
-        for k in range(len(values)):
-            gap = top - np.float64(values[k])
-            out_row[k] = decay(gap) if gap > 0.0 else 0.0
-            leading += gap == 0.0
-            faults += not gap >= 0.0
-        out_top[row] = top
-        out_rest[row] = np.nan if faults else _total(out_row) + (leading - 1)
+        out_top[row] = _largest(logits[row])
+        out_rest[row] = _rest(logits[row], out_top[row])
