@@ -47,7 +47,7 @@ def cases(scale: float, folder: Path) -> Iterator[Case]:
             "ir_measures": Process(
                 ["-m", "ir_measures", qrels, run, "nDCG@10 AP RR", "--places", 12],
                 _last_fields,
-                runs=2,
+                runs=1,
             )
         },
         target=3,

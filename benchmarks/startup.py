@@ -18,16 +18,16 @@ def cases(scale: float, folder: Path) -> Iterator[Case]:
             ["-m", "errbar", "evaluate", path, *FLAGS[task].split(), "--format", "json"],
             data.report_values,
             lambda: {"ERRBAR_CACHE": tempfile.mkdtemp(dir=folder)},
-            runs=2 if rows > 1_000_000 else 3,
+            runs=1 if rows > 1_000_000 else 3,
         )
         peers = {
-            "pandas and scikit-learn": Process([data.USUAL_SCRIPT, task, path], runs=ours.runs - 1)
+            "pandas and scikit-learn": Process([data.USUAL_SCRIPT, task, path], runs=ours.runs)
         }
         return Case(f"Empty cache: {task}, {rows:,}-row {path.suffix[1:]}", ours, peers, target)
 
     data.predictions(2000).write_csv(csv := folder / "small.csv")
     yield case("classification", csv, 2000, 2)
-    # 8M rows of two columns is where a process hands over to compiled code.
+    # 8M rows of two columns is where a classification hands over to compiled code.
     for size in (1000, 100_000, 1_000_000, 7_000_000, 8_000_000, 10_000_000):
         data.predictions(rows := max(int(size * scale), 1000)).write_parquet(
             path := folder / "log.parquet"

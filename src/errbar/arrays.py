@@ -17,7 +17,7 @@ def sum_by(codes: Array, values: Array, size: int) -> Array:
 
 def dot(left: Array, right: Array) -> float:
     """An inner product that avoids BLAS, whose result changes with its thread count."""
-    return float(np.einsum("i,i", left, right))
+    return float(np.einsum("i,i", left, right) if len(left) > 4096 else (left * right).sum())
 
 
 def code_type(size: int) -> type[np.integer[Any]]:

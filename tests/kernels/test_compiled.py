@@ -173,3 +173,15 @@ def test_bracketed_selection_is_exact(monkeypatch, use_compiled, q, pattern):
     }[pattern]
     expected = np.quantile(errors, q, method="averaged_inverted_cdf")
     assert eb.ae_quantile(np.zeros(N), errors, q=q) == pytest.approx(expected, rel=1e-15)
+
+
+def test_the_fused_pass_keeps_its_digits(compiled):
+    assert eb.log_loss([0, 0], [1e-20, 3e-20]) == pytest.approx(2e-20, rel=1e-14, abs=0)
+    assert eb.log_loss([0], logits=[[45.0, 0]]) == pytest.approx(2.8625e-20, rel=1e-4, abs=0)
+    assert eb.log_loss([1], [5e-324]) == pytest.approx(1074 * np.log(2))
+    assert "no_spread" in {note.code for note in eb.mae(np.zeros(N), np.full(N, 0.1)).notes}
+    errors = np.concatenate([np.full(N, 1e12), 1e8 + VALUE])
+    weight = np.repeat([1e-55, 1.0], N)
+    found = eb.mae(np.zeros(2 * N), errors, weight=weight, weight_kind="frequency")
+    plain = eb.mae(np.zeros(N), VALUE)
+    assert (found - 1e8, found.high - 1e8) == pytest.approx((VALUE.mean(), plain.high), rel=1e-7)

@@ -127,7 +127,8 @@ def _cannot_tell(what: str, table: Source, known: Mapping[str, Any]) -> InputErr
         f"cannot tell which column of {table.name} is {what}; it has {listing(table.columns, 30)}."
         f"\nName them, as in: {_command(table, words)}"
         "\n`pred` takes labels or values; other numbers go in `proba`, `logits` or `score`."
-        + "\nIf it is a TREC run, pass its judgements as `qrels`." * (len(table.columns) in (1, 6))
+        + "\nIf it is a TREC run, pass its judgements as `qrels`."
+        * (len(table.columns) in (1, 6))
     )
 
 

@@ -47,7 +47,9 @@ def _read(source: Source, plan: Plan, lent: bool, progress: Progress | None) -> 
     batches = source.batches(plan.gate.wanted)
     if progress:
         batches = _reported(batches, source, progress)
-    use_compiled = repays_compiler((source.rows or 0) * plan.width)
+    use_compiled = repays_compiler(
+        (source.rows or 0) * plan.width, light=plan.meaning.task == "regression"
+    )
     with running(use_compiled):
         state = merge_stream(plan, in_threads(partial(summarise, plan, lent=lent), batches))
     check_slice_counts(plan.request.slice_columns, state)

@@ -40,12 +40,12 @@ class Cells:
         columns = []
         for pieces in zip(*(part.keys for part in parts), strict=True):
             position: dict[Label | None, int] = {}
-            codes = [
-                np.array([position.setdefault(value, len(position)) for value in piece.values])[
-                    piece.codes
-                ]
-                for piece in pieces
-            ]
+            codes = []
+            for piece in pieces:
+                found = list(map(position.get, piece.values))
+                if None in found:
+                    found = [position.setdefault(value, len(position)) for value in piece.values]
+                codes.append(np.array(found)[piece.codes])
             columns.append(Labels(np.concatenate(codes), tuple(position)))
         numbers, examples = cross(
             [key.codes for key in columns], [len(key.values) for key in columns]

@@ -84,10 +84,8 @@ class Kernel:
         self._variants: dict[tuple[object, ...], Function] = {}
 
     def __call__(self, *arguments: Any) -> Any:
-        key = tuple(
-            (value.dtype, value.ndim) if isinstance(value, np.ndarray) else type(value)
-            for value in arguments
-        )
+        kinds = [(x.dtype.num, x.ndim) if isinstance(x, np.ndarray) else type(x) for x in arguments]
+        key = tuple(kinds)
         if key not in self._variants:
             with _lock:
                 if key not in self._variants:
@@ -95,9 +93,14 @@ class Kernel:
         return self._variants[key](*arguments)
 
 
-def kernel_for_formula(factory: Callable[[Function], Function]) -> Callable[[Function], Kernel]:
-    """Turn a factory of loops around a `jitable` formula into a factory of kernels."""
-    return functools.cache(lambda formula: Kernel(factory(formula)))
+def kernel_for_formula(
+    fastmath: frozenset[str] = frozenset(),
+) -> Callable[[Callable[[Function], Function]], Callable[[Function], Kernel]]:
+    """Turn a factory of loops around a `jitable` formula into a factory of kernels.
+
+    The formula itself keeps strict arithmetic, whatever the loop is allowed.
+    """
+    return lambda factory: functools.cache(lambda formula: Kernel(factory(formula), fastmath))
 
 
 def _compile(loop: Function, fastmath: frozenset[str], arguments: tuple[Any, ...]) -> Function:

@@ -14,22 +14,18 @@ import numpy as np
 
 from errbar.arrays import Array
 from errbar.kernels.compiler import (
-    Function,
     Kernel,
     jitable,
-    kernel_for_formula,
     larger,
     reduction,
     smaller,
 )
 from errbar.kernels.policy import compiled
-from errbar.kernels.rowwise import Rowwise
 
 Records: TypeAlias = tuple[Array, Array, Array]
 
 ROWS, W1, W2, W3 = range(4)
 MEAN, LEAST, MOST, W2_D, W3_D, W3_D2, W3_D3 = range(7)
-BLOCK = 2048  # Rows reduced at a time: they stay in the first-level cache, and sums stay short.
 
 
 def empty_records(count: int, terms: int) -> Records:
@@ -51,28 +47,6 @@ def run_moments(
         with np.errstate(all="ignore"):
             _numpy_runs(values, weight, frequency, bounds, squared, out)
     return out
-
-
-def fused_moments(
-    term: Rowwise,
-    other: Array | None,
-    weight: Array | None,
-    frequency: bool,
-    limits: tuple[float, float],
-) -> Records | None:
-    """A record for each block of a term, computed and checked in one compiled pass.
-
-    With `other`, a second prediction, the difference it makes is a second term. Returns None
-    if a truth or a term is not finite, or a prediction lies outside `limits`.
-    """
-    count = 1 if other is None else 2
-    out = empty_records(-(-len(term.truth) // BLOCK), count)
-    sound = _fused(term.formula)(
-        *(term.truth, term.prediction, other, float(term.parameter), weight, frequency, *limits),
-        *(np.empty((count, BLOCK)), *out),
-    )
-    # A term that is not finite leaves its block's sum of distances so.
-    return out if sound and np.isfinite(out[1][..., W2_D]).all() else None
 
 
 def _numpy_runs(
@@ -109,7 +83,8 @@ def _numpy_runs(
 
 
 @jitable
-def _powers(weight: Any, row: int, frequency: bool) -> tuple[float, float, float]:
+def powers(weight: Any, row: int, frequency: bool) -> tuple[float, float, float]:
+    """A row's w, w2 and w3."""
     if weight is None:
         return 1.0, 1.0, 1.0
     w = weight[row]
@@ -118,7 +93,8 @@ def _powers(weight: Any, row: int, frequency: bool) -> tuple[float, float, float
 
 
 @jitable
-def _part(column: Any, start: int, stop: int) -> Any:
+def part(column: Any, start: int, stop: int) -> Any:
+    """A run of a column that may be None."""
     if column is None:
         return None
     return column[start:stop]
@@ -141,7 +117,7 @@ def _reduce(
     if weight is not None:
         sum1 = sum2 = sum3 = 0.0
         for row in range(rows):
-            w1, w2, w3 = _powers(weight, row, frequency)
+            w1, w2, w3 = powers(weight, row, frequency)
             sum1, sum2, sum3 = sum1 + w1, sum2 + w2, sum3 + w3
     sizes[ROWS], sizes[W1], sizes[W2], sizes[W3] = rows, sum1, sum2, sum3
     for k in range(len(values)):
@@ -152,13 +128,13 @@ def _reduce(
                 x[row] = (source[row] - centre) * (source[row] - centre)
         total, least, most = 0.0, x[0], x[0]
         for row in range(rows):
-            total += _powers(weight, row, frequency)[0] * x[row]
+            total += powers(weight, row, frequency)[0] * x[row]
             least, most = smaller(least, x[row]), larger(most, x[row])
         mean = min(max(total / sum1, least), most)
         w2_d = w2_d2 = w3_d = w3_d2 = w3_d3 = 0.0
         for row in range(rows):
-            _, w2, w3 = _powers(weight, row, frequency)
-            d = _minus(x[row], mean)
+            _, w2, w3 = powers(weight, row, frequency)
+            d = minus(x[row], mean)
             w2_d, w2_d2, w3_d3 = w2_d + w2 * d, w2_d2 + w2 * d * d, w3_d3 + w3 * d * d * d
             if weight is not None:
                 w3_d, w3_d2 = w3_d + w3 * d, w3_d2 + w3 * d * d
@@ -170,13 +146,13 @@ def _reduce(
         for j in range(k):
             y, centre, product = values[j, start:stop], terms[j, MEAN], 0.0
             for row in range(rows):
-                w2 = _powers(weight, row, frequency)[1]
-                product += w2 * _minus(x[row], mean) * _minus(y[row], centre)
+                w2 = powers(weight, row, frequency)[1]
+                product += w2 * minus(x[row], mean) * minus(y[row], centre)
             products[j, k] = products[k, j] = product
 
 
 @jitable
-def _minus(x: float, centre: float) -> float:
+def minus(x: float, centre: float) -> float:
     """A subtraction that the reduction around it may not reorder."""
     return x - centre
 
@@ -195,42 +171,5 @@ def _runs(
     for run in range(len(bounds) - 1):
         start, stop = bounds[run], bounds[run + 1]
         sizes, terms, products = out_sizes[run], out_terms[run], out_products[run]
-        part = _part(weight, start, stop)
-        _reduce(out_values, start, stop, part, frequency, squared, sizes, terms, products)
-
-
-@kernel_for_formula
-def _fused(formula: Function) -> Function:
-    def loop(
-        truth: Array,
-        prediction: Array,
-        other: Any,
-        parameter: float,
-        weight: Any,
-        frequency: bool,
-        low: float,
-        high: float,
-        out_block: Array,
-        out_sizes: Array,
-        out_terms: Array,
-        out_products: Array,
-    ) -> bool:
-        for block in range(len(out_sizes)):
-            start, stop = block * BLOCK, min(block * BLOCK + BLOCK, len(truth))
-            y, p, first, faults = truth[start:stop], prediction[start:stop], out_block[0], 0
-            for row in range(len(y)):
-                first[row] = formula(y[row], p[row], parameter)
-                faults += not ((y[row] - y[row] == 0) & (p[row] >= low) & (p[row] <= high))
-            if other is not None:
-                p, second = other[start:stop], out_block[1]
-                for row in range(len(y)):
-                    second[row] = formula(y[row], p[row], parameter) - first[row]
-                    faults += not ((p[row] >= low) & (p[row] <= high))
-            if faults:
-                return False
-            sizes, terms, products = out_sizes[block], out_terms[block], out_products[block]
-            part = _part(weight, start, stop)
-            _reduce(out_block, 0, len(y), part, frequency, -1, sizes, terms, products)
-        return True
-
-    return loop
+        own = part(weight, start, stop)
+        _reduce(out_values, start, stop, own, frequency, squared, sizes, terms, products)

@@ -12,15 +12,17 @@ from errbar.kernels.rowwise import Rowwise
 from errbar.kernels.threads import in_threads
 
 THREADED_ROWS = 100_000
+_FEW_ROWS = 4000  # Below this, planning a compiled split costs more than it saves.
 _SAMPLE = 40_000
 
 
 def split(chunks: Sequence[Array], codes: Sequence[Array], size: int) -> list[Array]:
     """The values that have each code below `size`, in their original order, as new arrays."""
-    if not compiled() or chunks[0].ndim > 1:
+    if not compiled() or chunks[0].ndim > 1 or sum(map(len, chunks)) < _FEW_ROWS:
         if size == 2:
             pairs = list(zip(chunks, codes, strict=True))
-            return [np.concatenate([x.compress(c == k, 0) for x, c in pairs]) for k in (0, 1)]
+            sides = [[x.compress(c == k, 0) for x, c in pairs] for k in (0, 1)]
+            return [np.concatenate(side) if side[1:] else side[0] for side in sides]
         order, bounds = runs(np.concatenate(codes), size)
         return np.split(np.concatenate(chunks)[order], bounds[1:-1])
     counts = np.array([_tally(part, size) for part in codes])
@@ -144,7 +146,7 @@ def _between(chunk: Rowwise, low: float, high: float) -> tuple[int, Array]:
     return below, out[:kept].copy()
 
 
-@kernel_for_formula
+@kernel_for_formula()
 def _keep_between(formula: Function) -> Function:
     def loop(
         truth: Array, prediction: Array, parameter: float, low: float, high: float, out: Array

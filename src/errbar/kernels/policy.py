@@ -13,6 +13,7 @@ from errbar.errors import InputError
 
 SMALL_JOB = 200_000
 START_COMPILER_AFTER = 16_000_000
+LIGHT_FACTOR = 4
 
 _compiled: ContextVar[bool] = ContextVar("compiled", default=False)
 _values_seen = 0
@@ -23,16 +24,20 @@ def compiled() -> bool:
     return _compiled.get()
 
 
-def repays_compiler(values: int) -> bool:
-    """Count a job of this many input values, and say whether it should run compiled."""
+def repays_compiler(values: int, *, light: bool = False) -> bool:
+    """Count a job of this many input values, and say whether it should run compiled.
+
+    NumPy is quick at a `light` job, so one of them alone must be several times as large.
+    """
     global _values_seen
     mode = os.environ.get("ERRBAR_KERNELS", "auto")
     if mode not in ("auto", "numpy", "compiled"):
         raise InputError(f"ERRBAR_KERNELS must be auto, numpy or compiled, not {mode!r}")
     if mode != "auto" or values < SMALL_JOB:
         return mode == "compiled"
+    alone = light and not _values_seen
     _values_seen += values
-    return _values_seen >= START_COMPILER_AFTER
+    return _values_seen >= START_COMPILER_AFTER * (LIGHT_FACTOR if alone else 1)
 
 
 @contextmanager

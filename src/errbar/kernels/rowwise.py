@@ -33,7 +33,7 @@ class Rowwise(NamedTuple):
         return np.asarray(found, np.float64)
 
 
-@kernel_for_formula
+@kernel_for_formula()
 def _fill(formula: Function) -> Function:
     def loop(truth: Array, prediction: Array, parameter: float, out: Array) -> int:
         gaps = 0

@@ -69,8 +69,11 @@ def in_threads(
 ) -> Iterator[Result]:
     """`map` on the pool, in order, reading only a few items ahead. Nested calls run inline."""
     if not worthwhile or getattr(_worker, "active", False):
-        yield from map(function, items)
-        return
+        return map(function, items)
+    return _on_pool(function, items)
+
+
+def _on_pool(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     rest = iter(items)
     first = list(islice(rest, 2))
     count = get_threads() if len(first) > 1 else 1

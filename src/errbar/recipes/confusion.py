@@ -92,9 +92,12 @@ class OfConfusion(Recipe):
             measured.ends = np.where(unpredicted, 0.0, low), np.where(unpredicted, 1.0, high)
             measured.flags += [few_events_flag(scorer.value, spread), *cluster_flags(spread)]
             return measured
-        spread = tables.spread(scorer.influence())
-        measured.ends = scorer.padded_interval(spread.deflation(view.level), view.level)
-        measured.flags += cluster_flags(spread)
+        deflation, sums = np.ones(tables.groups), tables.counts.sums
+        if tables.clustered or (sums != sums[0]).any():  # Else the rows are equal and independent.
+            spread = tables.spread(scorer.influence())
+            deflation = spread.deflation(view.level)
+            measured.flags += cluster_flags(spread)
+        measured.ends = scorer.padded_interval(deflation, view.level)
         measured.flags.append(small_class_flag(_smallest_class(tables)))
         return measured
 

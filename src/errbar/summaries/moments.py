@@ -9,6 +9,7 @@ import numpy as np
 from errbar.arrays import Array, runs
 from errbar.inputs.rows import LIMITS, Rows, UncheckedError
 from errbar.kernels import moments as kernels
+from errbar.kernels.fused import fused_moments
 from errbar.kernels.moments import LEAST, MEAN, MOST, W1, W2, W2_D, W3, W3_D, W3_D2, W3_D3
 from errbar.kernels.policy import compiled
 from errbar.kernels.rowwise import Rowwise
@@ -222,7 +223,7 @@ class MomentsOf(Spec[Moments]):
         limits = (
             (-np.inf, np.inf) if rows.checked else LIMITS[rows.predictions[self.models[0]].kind]
         )
-        records = kernels.fused_moments(first, other, rows.weight, rows.frequency, limits)
+        records = fused_moments(first, other, rows.weight, rows.frequency, limits)
         if records is None:
             return None
         blocks = len(records[0])
