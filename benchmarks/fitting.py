@@ -80,7 +80,7 @@ def _cases_on(X: Any, size: str, random: np.random.Generator) -> Iterator[Case]:
     y = (scores + random.gumbel(size=scores.shape)).argmax(axis=1)
     peers: dict[str, Any] = {
         solver: LogisticRegression(C=C, solver=solver, max_iter=1000)
-        for solver in ("lbfgs", "newton-cg", "newton-cholesky")
+        for solver in ("lbfgs", "newton-cg")  # newton-cholesky takes far longer than either.
     }
     ours = eb.LinearClassifier(losses.CrossEntropy(), l2=L2)
     yield _case(f"Softmax with L2, 10 classes, {size}", X, y, ours, peers, 1)

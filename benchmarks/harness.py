@@ -16,7 +16,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 BUDGET_SECONDS = 2.0
-SLOW_SECONDS = 6.0  # A peer that takes longer has no warm-up worth a second run.
 MOST_RUNS = 200
 
 
@@ -62,19 +61,18 @@ class Case:
     memory_share: float | None = None
 
 
-def measure(work: Work, *, ours: bool = False) -> Measurement:
-    """The best of as many runs as the budget allows, after one to warm up or compile."""
+def measure(work: Work, *, memory: bool = False) -> Measurement:
+    """The best of as many runs as the budget allows, after one to warm up."""
     if isinstance(work, Process):
         return min((_run_process(work) for _ in range(work.runs)), key=lambda run: run.seconds)
     start = time.perf_counter()
     value = work()
     times = [time.perf_counter() - start]
-    slow_peer = times[0] > SLOW_SECONDS and not ours
-    while not slow_peer and sum(times[1:]) < BUDGET_SECONDS and len(times) < MOST_RUNS:
+    while len(times) < 2 or (sum(times[1:]) < BUDGET_SECONDS and len(times) < MOST_RUNS):
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)
-    return Measurement(min(times), _peak_allocation(work) if ours else None, value)
+    return Measurement(min(times), _peak_allocation(work) if memory else None, value)
 
 
 def _peak_allocation(work: Callable[[], Any]) -> float:
@@ -111,7 +109,7 @@ def _run_process(process: Process) -> Measurement:
 
 def run_case(case: Case) -> bool:
     """Print a case's figures, and return whether it met its targets. Disagreement is an error."""
-    ours = measure(case.errbar, ours=True)
+    ours = measure(case.errbar, memory=True)
     peers = {name: measure(work) for name, work in case.peers.items()}
     for name, peer in peers.items():
         if case.tolerance is not None:
