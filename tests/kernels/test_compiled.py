@@ -119,6 +119,13 @@ def test_bad_logits_are_caught_in_the_kernel(compiled, row):
         eb.log_loss([0, 1], logits=np.array([[-np.inf, 0, 1], row], np.float32))
 
 
+def test_a_null_logit_is_named_or_dropped_as_on_the_numpy_path(compiled):
+    logits = np.array([[0, 0], [np.nan, 0]], np.float32)
+    with pytest.raises(eb.InputError, match=r"no value .* row 1"):
+        eb.log_loss([0, 1], logits=logits)
+    assert eb.log_loss([0, 1], logits=logits, missing="drop") == pytest.approx(np.log(2))
+
+
 @jitable
 def _elementary(which, x, _):
     first = elementary.where(which == 0, elementary.log(x), elementary.log1p(x))
@@ -180,8 +187,7 @@ def test_the_fused_pass_keeps_its_digits(compiled):
     assert eb.log_loss([0], logits=[[45.0, 0]]) == pytest.approx(2.8625e-20, rel=1e-4, abs=0)
     assert eb.log_loss([1], [5e-324]) == pytest.approx(1074 * np.log(2))
     assert "no_spread" in {note.code for note in eb.mae(np.zeros(N), np.full(N, 0.1)).notes}
-    errors = np.concatenate([np.full(N, 1e12), 1e8 + VALUE])
-    weight = np.repeat([1e-55, 1.0], N)
-    found = eb.mae(np.zeros(2 * N), errors, weight=weight, weight_kind="frequency")
-    plain = eb.mae(np.zeros(N), VALUE)
-    assert (found - 1e8, found.high - 1e8) == pytest.approx((VALUE.mean(), plain.high), rel=1e-7)
+    words = {"weight": np.repeat([1e-55, 1.0], N), "weight_kind": "frequency"}
+    far = eb.mae(np.zeros(2 * N), np.concatenate([np.full(N, 1e12), 1e8 + VALUE]), **words)
+    near = eb.mae(np.zeros(2 * N), np.concatenate([np.zeros(N), VALUE]), **words)
+    assert (far - 1e8, far.high - 1e8) == pytest.approx((VALUE.mean(), near.high), rel=1e-7)

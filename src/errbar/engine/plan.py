@@ -23,7 +23,7 @@ from errbar.summaries.sums import Sums
 
 @dataclass(frozen=True)
 class Differing(Spec[Sums]):
-    """Counts the rows where a model's predictions are not exactly the baseline's."""
+    """Above zero for each cell where a model's predictions are not exactly the baseline's."""
 
     model: int
 
@@ -42,6 +42,8 @@ class Differing(Spec[Sums]):
         old, new = rows.predictions[0], rows.predictions[self.model]
         if old.kind != new.kind or old.values.shape != new.values.shape:
             return Sums.of(rows, np.ones(rows.size))
+        if rows.cell is None and not np.array_equal(old.values[:64], new.values[:64]):
+            return Sums.of(rows, np.ones(1))  # The first rows nearly always settle it.
         differs = np.zeros(rows.size, bool)
         if len(old.values):
             unequal = old.values != new.values

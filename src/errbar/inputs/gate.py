@@ -12,7 +12,7 @@ from errbar.inputs.classes import check_label_types, check_seen, encode_classes,
 from errbar.inputs.meaning import DEFAULT_THRESHOLD, Meaning
 from errbar.inputs.predictions import check_prediction, check_probabilities, require_finite
 from errbar.inputs.request import Field, Model, Request
-from errbar.inputs.rows import LIMITS, Prediction, Rows
+from errbar.inputs.rows import LIMITS, Prediction, Rows, UncheckedError
 from errbar.inputs.source import Batch, Column, Reading
 from errbar.inputs.table import Table, describe, key_columns
 from errbar.notes import Note
@@ -50,14 +50,22 @@ class RowGate:
         self._required += [Column(request.weight, "number")] if request.weight else []
         ids = [Column(request.id, "text")] if request.id else []
         self.wanted = list(dict.fromkeys(self._required + keys + ids))
+        self._logit_matrices = [
+            key
+            for model, classes in zip(request.models, meaning.columns, strict=False)
+            if model.kind == "logits" and classes and model.numbers
+            for key in model.numbers.keys
+        ]
 
     def admit(self, batch: Batch, *, scan: bool = True) -> Rows:
         """Check a batch. Without `scan`, one-column floats are left for a kernel to check."""
         request = self._request
         table = Table(batch, request, self._from_file)
+        # Normalising a matrix of logits finds any NaN in it, which spares a pass.
+        hopeful = () if scan else self._logit_matrices
         scan = scan or not self._can_defer(table)
         if scan:
-            table.clear_missing(self._required)
+            table.clear_missing([c for c in self._required if c.name not in hopeful])
         rows = Rows(table.size, _NOTHING, [], table.locate, checked=scan, tallies=table.tallies)
         if not table.size:
             return rows
@@ -74,7 +82,12 @@ class RowGate:
             if not (scan and field):
                 continue
             if prediction.values.ndim > 1 or not table.lies_within(field, LIMITS[prediction.kind]):
-                check_prediction(prediction, rows.locate, rows.tallies)
+                try:
+                    check_prediction(prediction, rows.locate, rows.tallies)
+                except InputError:
+                    if hopeful:
+                        raise UncheckedError from None
+                    raise
         return rows
 
     def notes(self, tallies: Counter[str]) -> Iterator[Note]:
