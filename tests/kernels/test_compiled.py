@@ -6,7 +6,7 @@ import pytest
 
 import errbar as eb
 from errbar.inputs import source
-from errbar.kernels import elementary, ordered
+from errbar.kernels import elementary, selection
 from errbar.kernels.compiler import jitable
 from errbar.kernels.policy import running
 from errbar.kernels.ranking import top_rows
@@ -69,6 +69,41 @@ def test_every_metric_agrees_with_the_numpy_path(monkeypatch, name, extras):
     assert_paths_agree(monkeypatch, spellings(name), **INPUTS[name], **extras)
 
 
+CHANCES = eb.softmax(np.eye(3)[THREE] + RNG.normal(size=(N, 3)))
+FORMS = {
+    "one column": {"p": CHANCES[:, 0]},
+    "float32": {"p": CHANCES[:, 0].astype(np.float32)},
+    "a column a class": {f"p_{k}": CHANCES[:, k] for k in range(3)},
+    "float32 columns": {f"p_{k}": CHANCES[:, k].astype(np.float32) for k in range(3)},
+    "a matrix": {"p": CHANCES},
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("kind", ["proba", "logits"])
+@pytest.mark.parametrize("by", [None, "g"])
+def test_a_metric_alone_agrees_in_every_form(monkeypatch, form, kind, by):
+    """Alone, a metric may check its own rows, which it never does in company."""
+    truth = BINARY if form in ("one column", "float32") else THREE
+    table = {"y": truth, "g": EXTRAS["by"]["g"], **FORMS[form]}
+    words = {"truth": "y", kind: list(FORMS[form]), "by": by}
+    for metric in spellings(kind):
+        found = []
+        for path in "numpy", "compiled":
+            monkeypatch.setenv("ERRBAR_KERNELS", path)
+            results = eb.evaluate(table, metrics=metric, **words).results
+            found.append([(r.estimate, r.estimate.low, r.estimate.high) for r in results])
+        np.testing.assert_allclose(*found, rtol=1e-10, atol=1e-13, err_msg=metric)
+
+
+def test_float32_is_widened_before_any_arithmetic(compiled):
+    truth, pred = np.float32([-3e38, 1, 2]), np.float32([3e38, 1e-9, 2])
+    assert eb.mae(truth, pred) == pytest.approx(float(pred[0]) * 2 / 3, rel=1e-15)
+    assert eb.mae(truth[1:], pred[1:]) == pytest.approx((1 - float(pred[1])) / 2, rel=1e-15)
+    with pytest.raises(eb.InputError, match="inf at row 1"):
+        eb.mae(truth, np.float32([0, np.inf, 0]))
+
+
 @pytest.mark.parametrize("kind", ["sampling", "frequency"])
 def test_weights_in_the_fused_pass(monkeypatch, kind):
     assert_paths_agree(
@@ -124,6 +159,9 @@ def test_a_null_logit_is_named_or_dropped_as_on_the_numpy_path(compiled):
     with pytest.raises(eb.InputError, match=r"no value .* row 1"):
         eb.log_loss([0, 1], logits=logits)
     assert eb.log_loss([0, 1], logits=logits, missing="drop") == pytest.approx(np.log(2))
+    with pytest.raises(eb.InputError, match=r"no value .* row 1"):
+        eb.log_loss([0, 1], logits=logits, weight=[1, 0])
+    assert eb.log_loss([0, 7], logits=logits, classes=[0, 1], missing="drop") > 0
 
 
 @jitable
@@ -170,16 +208,22 @@ def test_top_rows_are_those_of_a_stable_sort(use_compiled, depth, with_ties):
 @pytest.mark.parametrize("use_compiled", [False, True])
 @pytest.mark.parametrize("q", [0.001, 0.5, 0.999])
 @pytest.mark.parametrize("pattern", ["random", "tied", "periodic"])
-def test_bracketed_selection_is_exact(monkeypatch, use_compiled, q, pattern):
+@pytest.mark.parametrize("copies", [None, THREE + 1], ids=["plain", "weighted"])
+def test_bracketed_selection_is_exact(monkeypatch, use_compiled, q, pattern, copies):
     monkeypatch.setenv("ERRBAR_KERNELS", "compiled" if use_compiled else "numpy")
-    monkeypatch.setattr(ordered, "_SAMPLE", 200)
+    monkeypatch.setattr(selection, "_SAMPLE", 200)
     errors = {
         "random": VALUE,
         "tied": VALUE.round(),
         "periodic": VALUE + 50 * (np.arange(N) % 25 == 0),
     }[pattern]
-    expected = np.quantile(errors, q, method="averaged_inverted_cdf")
-    assert eb.ae_quantile(np.zeros(N), errors, q=q) == pytest.approx(expected, rel=1e-15)
+    repeated = errors if copies is None else errors.repeat(copies)
+    expected = np.quantile(repeated, q, method="averaged_inverted_cdf")
+    found = eb.ae_quantile(np.zeros(N), errors, q=q, weight=copies)
+    assert found == pytest.approx(expected, rel=1e-15)
+    monkeypatch.setattr(selection, "_SAMPLE", N)
+    sorted_whole = eb.ae_quantile(np.zeros(N), errors, q=q, weight=copies)
+    assert (found.low, found.high) == (sorted_whole.low, sorted_whole.high)
 
 
 def test_the_fused_pass_keeps_its_digits(compiled):

@@ -84,20 +84,23 @@ def _sample(size: int, count: int) -> Array:
 def _thinned(rows: Rows, model: int, sample: int) -> Rows:
     given = rows.predictions[model]
     width = given.values.size // rows.size
-    if rows.size <= (count := min(_MOST_ROWS, max(_MOST_VALUES // width, _FEWEST_ROWS))):
+    most = min(_MOST_ROWS, max(_MOST_VALUES // width, _FEWEST_ROWS))
+    if rows.size <= most and rows.checked:
         return rows
-    count = min(count, sample)
+    count = rows.size if rows.size <= most else min(most, sample)
     chosen = _sample(rows.size, count)
-    some = Prediction(given.kind, given.what, given.values[chosen], clamp=given.clamp)
+    some = Prediction(given.kind, given.what, _widened(given.values[chosen]), clamp=given.clamp)
     if given.row_sums is not None:
         some.row_sums = given.row_sums[chosen]
     if given.normaliser:
         some.normaliser = given.normaliser[0][chosen], given.normaliser[1][chosen]
     weight = None if rows.weight is None else rows.weight[chosen]
-    predictions = [some] * len(rows.predictions)
-    return replace(
-        rows, size=count, truth=rows.truth[chosen], predictions=predictions, weight=weight
-    )
+    truth, predictions = _widened(rows.truth[chosen]), [some] * len(rows.predictions)
+    return replace(rows, size=count, truth=truth, predictions=predictions, weight=weight)
+
+
+def _widened(values: Array) -> Array:
+    return values.astype(np.float64) if values.dtype == np.float32 else values
 
 
 def scores(rows: Rows, model: int) -> Sequence[Array]:

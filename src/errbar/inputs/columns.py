@@ -132,8 +132,13 @@ def rows_of(column: Any, start: int, stop: int) -> Any:
     return getattr(column, "iloc", column)[start:stop]
 
 
-def to_numbers(column: Any, what: str, locate: Callable[[int], str]) -> Array:
-    """An adapted column as contiguous float64, with NaN for null. A float32 matrix stays so."""
+def to_numbers(
+    column: Any, what: str, locate: Callable[[int], str], *, narrow: bool = False
+) -> Array:
+    """An adapted column as contiguous float64, with NaN for null.
+
+    A float32 matrix stays so, and if `narrow` so does a vector.
+    """
     if not isinstance(column, np.ndarray):
         if library(column) == "pandas" and column.dtype.kind in "biuf":
             column = column.to_numpy(np.float64, na_value=np.nan)
@@ -143,9 +148,11 @@ def to_numbers(column: Any, what: str, locate: Callable[[int], str]) -> Array:
         column = _numbers_from_objects(column, what, locate)
     elif column.dtype.kind in "iu" and not _surely_exact(column):
         column = _numbers_from_objects(column.astype(object), what, locate)
+    stays = column.dtype == np.float32 and (narrow or column.ndim == 2)
+    dtype = np.float32 if stays else np.float64
     if column.ndim == 2:
-        return column if column.dtype == np.float32 else column.astype(np.float64, copy=False)
-    return np.require(column, np.float64, ("C", "A"))
+        return column.astype(dtype, copy=False)
+    return np.require(column, dtype, ("C", "A"))
 
 
 def _surely_exact(integers: Array) -> bool:

@@ -50,23 +50,38 @@ class RowGate:
         self._required += [Column(request.weight, "number")] if request.weight else []
         ids = [Column(request.id, "text")] if request.id else []
         self.wanted = list(dict.fromkeys(self._required + keys + ids))
-        self._logit_matrices = [
+        self._fusable = meaning.truth_width == 1 and not any(meaning.columns) and not keys
+        numbers = {column.name for column in self._required if column.reading == "number"}
+        self._measured = numbers - {request.weight}
+        self._logit_matrices = {
             key
             for model, classes in zip(request.models, meaning.columns, strict=False)
             if model.kind == "logits" and classes and model.numbers
             for key in model.numbers.keys
-        ]
+        }
 
     def admit(self, batch: Batch, *, scan: bool = True) -> Rows:
-        """Check a batch. Without `scan`, one-column floats are left for a kernel to check."""
-        request = self._request
-        table = Table(batch, request, self._from_file)
+        """Check a batch. Without `scan`, floats that a kernel will read are left for it to check.
+
+        That raises `UncheckedError` if the batch needs a closer look.
+        """
+        request, defer = self._request, self._fusable and not scan
+        table = Table(batch, request, self._from_file, narrow=self._measured if defer else ())
+        if scan or not (defer or self._logit_matrices):
+            table.clear_missing(self._required)
+            return self._rows(table, checked=True)
         # Normalising a matrix of logits finds any NaN in it, which spares a pass.
-        hopeful = () if scan else self._logit_matrices
-        scan = scan or not self._can_defer(table)
-        if scan:
-            table.clear_missing([c for c in self._required if c.name not in hopeful])
-        rows = Rows(table.size, _NOTHING, [], table.locate, checked=scan, tallies=table.tallies)
+        spared = self._measured if defer else self._logit_matrices
+        if not table.is_whole(set(self._required) - {Column(name, "number") for name in spared}):
+            raise UncheckedError
+        try:
+            return self._rows(table, checked=not defer)
+        except InputError:
+            raise UncheckedError from None
+
+    def _rows(self, table: Table, *, checked: bool) -> Rows:
+        request = self._request
+        rows = Rows(table.size, _NOTHING, [], table.locate, checked=checked, tallies=table.tallies)
         if not table.size:
             return rows
         rows.weight, rows.frequency = table.weight, request.frequency
@@ -79,15 +94,10 @@ class RowGate:
             self._admit_values(table, rows)
         for model, prediction in zip(request.models, rows.predictions, strict=True):
             field = model.numbers if self._labelled else model.pred
-            if not (scan and field):
+            if not (checked and field):
                 continue
             if prediction.values.ndim > 1 or not table.lies_within(field, LIMITS[prediction.kind]):
-                try:
-                    check_prediction(prediction, rows.locate, rows.tallies)
-                except InputError:
-                    if hopeful:
-                        raise UncheckedError from None
-                    raise
+                check_prediction(prediction, rows.locate, rows.tallies)
         return rows
 
     def notes(self, tallies: Counter[str]) -> Iterator[Note]:
@@ -96,15 +106,6 @@ class RowGate:
             if tallies[f"apart:{index}"] and not tallies[f"overlap:{index}"]:
                 message = f"no label of {quote(model.name)} is in the truth; check their spelling"
                 yield Note("no_shared_labels", "warning", message)
-
-    def _can_defer(self, table: Table) -> bool:
-        """Whether nothing is left to check but columns that a fused kernel reads anyway."""
-        return (
-            self._meaning.truth_width == 1
-            and all(values.ndim == 1 for values in table.numbers.values())
-            and all(None not in labels.values for labels in table.labels.values())
-            and table.has_plain_weights
-        )
 
     def _admit_values(self, table: Table, rows: Rows) -> None:
         if self._request.truth:

@@ -60,9 +60,9 @@ class Rows:
 
     `truth` holds values or class codes; it is empty with no truth, or a soft one. `labels` are
     those the batch adds to the classes seen, and `classes` are what its codes stand for.
-    If not `checked`, the one-column floats have not
-    been scanned, and only a kernel that scans them as it goes may use them. If `lent`,
-    the arrays will outlive the summaries unchanged, so need not be copied.
+    If not `checked`, the one-column floats have been neither scanned nor widened, and only a
+    kernel that does both as it goes may use them. If `lent`, the arrays will outlive the
+    summaries unchanged, so need not be copied.
     """
 
     size: int
@@ -107,7 +107,7 @@ class Rows:
             if prediction.values.ndim == 2:
                 prediction.labels = prediction.values.argmax(axis=1)
             else:
-                above = prediction.values >= prediction.threshold
+                above = prediction.values >= np.float64(prediction.threshold)
                 self.tallies[f"above:{model}"] = count = int(np.count_nonzero(above))
                 self.tallies[f"below:{model}"] = self.size - count
                 prediction.labels = (~above if self.positive == 0 else above).view(np.uint8)

@@ -33,9 +33,14 @@ def describe(field: Field) -> str:
 
 
 class Table:
-    """Decoded columns, from which rows can be dropped without losing track of their places."""
+    """Decoded columns, from which rows can be dropped without losing track of their places.
 
-    def __init__(self, batch: Batch, request: Request, from_file: bool) -> None:
+    The `narrow` columns may stay float32.
+    """
+
+    def __init__(
+        self, batch: Batch, request: Request, from_file: bool, narrow: Collection[str] = ()
+    ) -> None:
         self.size = batch.size
         self.tallies = Counter(read=batch.size)
         self.locate: Callable[[int], str] = batch.locate
@@ -50,7 +55,9 @@ class Table:
             what = f"column {quote(column.name)}"
             values = given if type(given) is np.ndarray and given.ndim == 1 else adapt(given, what)
             if column.reading == "number":
-                self.numbers[column.name] = to_numbers(values, what, batch.locate)
+                self.numbers[column.name] = to_numbers(
+                    values, what, batch.locate, narrow=column.name in narrow
+                )
                 if isinstance(values, np.ndarray) and values.dtype.kind in "biu":
                     self.integers.add(column.name)
             elif len(values.shape) > 1:
@@ -74,7 +81,7 @@ class Table:
         if gaps:
             self._drop(np.logical_or.reduce(list(gaps.values())), "missing")
         name, weight = self._request.weight, self.weight
-        if name is None or weight is None or self.has_plain_weights:
+        if name is None or weight is None or self._has_plain_weights:
             return
         what, (least, most) = f"column {quote(name)}", self.extent(name)
         complaint = "but a weight must be finite and not negative; correct it"
@@ -85,8 +92,12 @@ class Table:
         if least == 0:
             self._drop(weight == 0, "weightless")
 
+    def is_whole(self, required: Collection[Column]) -> bool:
+        """Whether `clear_missing` would find nothing to refuse or drop."""
+        return self._has_plain_weights and all(self._missing(x) is None for x in required)
+
     @property
-    def has_plain_weights(self) -> bool:
+    def _has_plain_weights(self) -> bool:
         """Whether the weights, if there are any, need nothing refused or dropped."""
         if self._request.weight is None:
             return True

@@ -1,36 +1,35 @@
 """The least and greatest of some floats: one pass that answers every check on their range."""
 
+from typing import Any
+
 import numpy as np
 
 from errbar.arrays import Array
-from errbar.kernels.compiler import Kernel, larger, reduction, smaller
+from errbar.kernels.compiler import Kernel, jitable
 from errbar.kernels.policy import compiled
+
+_MAGNITUDE = (1 << 63) - 1
 
 
 def extent(values: Array) -> tuple[float, float]:
     """The least and the greatest. Both are NaN if any value is."""
     if compiled() and values.size and values.dtype == np.float64 and values.flags.c_contiguous:
-        return _extent(values.reshape(-1))
+        return _extent(values.reshape(-1).view(np.int64))
     return float(values.min(initial=np.inf)), float(values.max(initial=-np.inf))
 
 
-@reduction
-def _range(values: Array) -> tuple[float, float]:
-    least = most = values[0]
-    for row in range(len(values)):
-        least, most = smaller(least, values[row]), larger(most, values[row])
-    return least, most
+@jitable
+def _in_order(bits: Any) -> Any:
+    """A float's bits as an integer in the floats' order, with NaN outermost; and back again."""
+    return bits ^ (bits >> 63 & _MAGNITUDE)
 
 
 @Kernel
-def _extent(values: Array) -> tuple[float, float]:
-    least, most = np.inf, -np.inf
-    for start in range(0, len(values), 512):
-        block, gaps = values[start : start + 512], 0
-        for row in range(len(block)):
-            gaps += block[row] != block[row]
-        if gaps:
-            return np.nan, np.nan
-        low, high = _range(block)
-        least, most = min(least, low), max(most, high)
-    return least, most
+def _extent(bits: Array) -> tuple[float, float]:
+    least = most = _in_order(bits[0])
+    for row in range(len(bits)):
+        key = _in_order(bits[row])
+        least, most = min(least, key), max(most, key)
+    low = float(np.int64(_in_order(least)).view(np.float64))
+    high = float(np.int64(_in_order(most)).view(np.float64))
+    return (low, high) if low <= high else (np.nan, np.nan)

@@ -19,6 +19,7 @@ from errbar.kernels.compiler import (
     smaller,
 )
 from errbar.kernels.moments import (
+    BLOCK,
     LEAST,
     MEAN,
     MOST,
@@ -38,8 +39,6 @@ from errbar.kernels.moments import (
 )
 from errbar.kernels.rowwise import Rowwise
 
-BLOCK = 16_384
-
 # The least and greatest value, then the sums of w d, w2 d, w2 d^2, w3 d, w3 d^2 and w3 d^3.
 Sums: TypeAlias = tuple[float, float, float, float, float, float, float, float]
 _NO_SUMS: Sums = (np.inf, -np.inf, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
@@ -54,7 +53,8 @@ def fused_moments(
 ) -> Records | None:
     """With `other`, a second prediction, the difference it makes is a second term.
 
-    Returns None if a truth or a term is not finite, or a prediction lies outside `limits`.
+    Columns may be float32; the arithmetic is not. Returns None if a truth or a term is not finite,
+    or a prediction lies outside `limits`.
     """
     out = empty_records(-(-len(term.truth) // BLOCK), 1 if other is None else 2)
     columns = term.truth, term.prediction, other, weight
@@ -119,15 +119,17 @@ def _fused(formula: Function) -> Function:
             sum1 = sum2 = sum3 = product = 0.0
             faults = 0
             for row in range(len(y)):
-                value, ws = formula(y[row], p[row], parameter), powers(w, row, frequency)
-                faults += not ((minus(y[row], y[row]) == 0) & (p[row] >= low) & (p[row] <= high))
+                true, given = np.float64(y[row]), np.float64(p[row])
+                value, ws = formula(true, given, parameter), powers(w, row, frequency)
+                faults += not ((minus(y[row], y[row]) == 0) & (given >= low) & (given <= high))
                 d = minus(value, pivot)
                 own = _add(own, value, d, ws, weight)
                 if weight is not None:
                     sum1, sum2, sum3 = sum1 + ws[0], sum2 + ws[1], sum3 + ws[2]
                 if other is not None:
-                    change = minus(formula(y[row], q[row], parameter), value)
-                    faults += not ((q[row] >= low) & (q[row] <= high))
+                    given = np.float64(q[row])
+                    change = minus(formula(true, given, parameter), value)
+                    faults += not ((given >= low) & (given <= high))
                     changes = _add(changes, change, minus(change, change_pivot), ws, weight)
                     product += ws[1] * d * minus(change, change_pivot)
             if faults or not abs(own[7]) + abs(changes[7]) < np.inf:

@@ -24,6 +24,8 @@ from errbar.kernels.policy import compiled
 
 Records: TypeAlias = tuple[Array, Array, Array]
 
+BLOCK = 16_384  # Rows that stay in the cache, and few enough for a plain sum to keep its digits.
+
 ROWS, W1, W2, W3 = range(4)
 MEAN, LEAST, MOST, W2_D, W3_D, W3_D2, W3_D3 = range(7)
 

@@ -1,4 +1,4 @@
-"""Splitting, walking and selecting: what order-based metrics need besides NumPy's sort."""
+"""Splitting and walking: what order-based metrics need besides NumPy's sort."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,14 +6,12 @@ from typing import Any
 import numpy as np
 
 from errbar.arrays import Array, runs
-from errbar.kernels.compiler import Function, Kernel, kernel_for_formula
+from errbar.kernels.compiler import Kernel
 from errbar.kernels.policy import compiled
-from errbar.kernels.rowwise import Rowwise
 from errbar.kernels.threads import in_threads
 
 THREADED_ROWS = 100_000
 _FEW_ROWS = 4000  # Below this, planning a compiled split costs more than it saves.
-_SAMPLE = 40_000
 
 
 def split(chunks: Sequence[Array], codes: Sequence[Array], size: int) -> list[Array]:
@@ -98,64 +96,3 @@ def _walk(points: Array, values: Array, mass: Any, ties: float, out: Array) -> N
             out[row] = (1.0 - ties) * below + ties * through
         else:
             out[row] = (1.0 - ties) * mass[below] + ties * mass[through]
-
-
-def order_statistics(chunks: Sequence[Rowwise], ranks: Array) -> Array:
-    """The values of a formula at the given ranks from zero, which lie close together."""
-    rows = sum(len(chunk.truth) for chunk in chunks)
-    if rows > 10 * _SAMPLE:
-        # Bracket the ranks from a sample, so that only the values in between need ordering.
-        step = rows // _SAMPLE | 1
-        thinned = (
-            chunk._replace(
-                truth=chunk.truth[::step].copy(), prediction=chunk.prediction[::step].copy()
-            )
-            for chunk in chunks
-        )
-        sample = np.sort(np.concatenate([chunk.values() for chunk in thinned]))
-        slack = 2.5 * len(sample) ** 0.5
-        first, last = int(ranks.min() / step - slack), int(ranks.max() / step + slack)
-        low = sample[first] if 0 < first < len(sample) else -np.inf
-        high = sample[last] if last < len(sample) else np.inf
-        parts = list(in_threads(lambda chunk: _between(chunk, low, high), chunks))
-        inner = np.concatenate([part[1] for part in parts])
-        shifted = ranks - sum(part[0] for part in parts)
-        if shifted.min() >= 0 and shifted.max() < len(inner):
-            return _select(inner, shifted)
-    return _select(np.concatenate([chunk.values() for chunk in chunks]), ranks)
-
-
-def _select(values: Array, ranks: Array) -> Array:
-    """Sort only the stretch that holds the ranks. NumPy vectorises one partition at a time."""
-    first, last = ranks.min(), ranks.max()
-    values.partition(first)
-    values[first:].partition(last - first)
-    values[first:last].sort()
-    return values[ranks]
-
-
-def _between(chunk: Rowwise, low: float, high: float) -> tuple[int, Array]:
-    """How many values lie below `low`, and the values from `low` to `high`."""
-    if not compiled():
-        values = chunk.values()
-        return int(np.count_nonzero(values < low)), values[(values >= low) & (values <= high)]
-    out = np.empty(len(chunk.truth) + 1)
-    below, kept = _keep_between(chunk.formula)(
-        chunk.truth, chunk.prediction, float(chunk.parameter), float(low), float(high), out
-    )
-    return below, out[:kept].copy()
-
-
-@kernel_for_formula()
-def _keep_between(formula: Function) -> Function:
-    def loop(
-        truth: Array, prediction: Array, parameter: float, low: float, high: float, out: Array
-    ) -> tuple[int, int]:
-        below = kept = 0
-        for row in range(len(truth)):
-            value = out[np.uint64(kept)] = formula(truth[row], prediction[row], parameter)
-            below += value < low
-            kept += (value >= low) & (value <= high)
-        return below, kept
-
-    return loop

@@ -17,15 +17,25 @@ class Rowwise(NamedTuple):
     prediction: Array
     parameter: float = 0.0
 
+    def every(self, step: int) -> "Rowwise":
+        """One row in `step`."""
+        truth, prediction = self.truth[::step].copy(), self.prediction[::step].copy()
+        return self._replace(truth=truth, prediction=prediction)
+
     def values(self) -> Array:
         """The formula's value for each row."""
         if not compiled():
             return self._on_arrays(slice(None))
-        out = np.empty(len(self.truth))
-        if _fill(self.formula)(self.truth, self.prediction, float(self.parameter), out):
+        self.fill(out := np.empty(len(self.truth)))
+        return out
+
+    def fill(self, out: Array) -> None:
+        """Write the formula's values to a contiguous array."""
+        if not compiled():
+            out[:] = self._on_arrays(slice(None))
+        elif _fill(self.formula)(self.truth, self.prediction, float(self.parameter), out):
             given_up = np.isnan(out)
             out[given_up] = self._on_arrays(given_up)
-        return out
 
     def _on_arrays(self, rows: slice | Array) -> Array:
         with np.errstate(all="ignore"):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -11,8 +12,8 @@ from errbar.arrays import Array
 from errbar.errors import InputError
 from errbar.intervals.quantile import quantile_ranks, rows_needed
 from errbar.kernels.compiler import Function
-from errbar.kernels.ordered import order_statistics
 from errbar.kernels.rowwise import Rowwise
+from errbar.kernels.selection import Place, order_statistics, weighted_order_statistics
 from errbar.notes import Flag
 from errbar.recipes.base import Contrast, Measured, Recipe, View, cluster_flags, joined_arms
 from errbar.recipes.sample import Sample, Variation, each_sample, stack_variations
@@ -61,38 +62,33 @@ class Quantile(Recipe):
             raise InputError("method=linear has no weighted form; leave it or `weight` out")
         return sample.select(sample.kept.column("truth") != 0) if self.drop_zero_truths else sample
 
-    def _chunks(self, sample: Sample, model: int) -> list[Rowwise]:
+    def _order(self, sample: Sample, model: int) -> "_Order":
         pairs = zip(sample.kept.columns["truth"], sample.kept.columns[f"model{model}"], strict=True)
-        return [Rowwise(self.formula, truth, prediction) for truth, prediction in pairs]
-
-    def _values(self, sample: Sample, model: int) -> Array:
-        return np.concatenate([chunk.values() for chunk in self._chunks(sample, model)])
+        return _Order([Rowwise(self.formula, *pair) for pair in pairs], sample.weight)
 
     def _read(self, sample: Sample, model: int, view: View) -> tuple[list[float], Variation]:
         sample = self._usable(sample)
         if not sample.size:
             return [0, np.nan, np.nan, np.nan], Variation()
-        order = _Order(self._chunks(sample, model), sample)
+        order, places, fraction = self._order(sample, model), _around(self.q), 0.5
         if self.method == "linear":
             position = self.q * (sample.size - 1)
-            ranks, fraction = [math.floor(position), math.ceil(position)], position % 1
-        else:
-            ranks, fraction = order.ranks_of(self.q), 0.5
+            ranks, fraction = (math.floor(position), math.ceil(position)), position % 1
+            places = [Place(rank, sample.size, "right") for rank in ranks]
         variation = Variation(rows=sample.rows)
         if view.level is None:
-            return [sample.n, _between(order.at(ranks), fraction), np.nan, np.nan], variation
+            return [sample.n, _between(order.at(places), fraction), np.nan, np.nan], variation
         n = sample.rows
         if sample.clustered or sample.uneven:
-            cut = _between(order.at(ranks), fraction)
-            variation = sample.variation(_influence(self._values(sample, model), cut, sample))
+            cut = _between(order.at(places), fraction)
+            variation = sample.variation(_influence(order.values, cut, sample))
             if sample.uneven and variation.row_variance:  # The heavy rows may be in the tail.
                 n = min(n, self.q * (1 - self.q) / variation.row_variance)
                 variation = variation._replace(rows=n)
             n /= stack_variations([variation], view).deflation(view.level)[0]
         first, last, whole = quantile_ranks(self.q, n if n > 1 else 1, view.level)
         # Between two rows, the lower end takes the lower and the upper end the higher.
-        ranks += [order.rank_from(first - 1, whole, "right"), order.rank_from(last, whole, "left")]
-        found = order.at(ranks)
+        found = order.at([*places, Place(first - 1, whole, "right"), Place(last, whole, "left")])
         low, high = found[2] if first > 0 else -np.inf, found[3] if last <= whole else np.inf
         return [sample.n, _between(found, fraction), low, high], variation
 
@@ -106,9 +102,9 @@ class Quantile(Recipe):
                 return np.nan
             influences = []
             for index in (0, model):
-                order = _Order(self._chunks(sample, index), sample)
-                cut = _between(order.at(order.ranks_of(self.q)), 0.5)
-                influences.append(_influence(self._values(sample, index), cut, sample))
+                order = self._order(sample, index)
+                cut = _between(order.at(_around(self.q)), 0.5)
+                influences.append(_influence(order.values, cut, sample))
             return sample.cautious_correlation(influences[0], influences[1], level)
 
         rho = np.array(each_sample(view, [0, model], correlation))
@@ -116,40 +112,25 @@ class Quantile(Recipe):
 
 
 class _Order:
-    """A sample's values by rank. Only weights make it sort them all."""
+    """A sample's values, by their place in order."""
 
-    def __init__(self, chunks: list[Rowwise], sample: Sample) -> None:
-        self._chunks, self._size = chunks, sample.size
-        self._mass: Array | None = None
-        self._total: float = sample.size
-        weight = sample.weight
-        if weight is not None and weight.min() < weight.max():
-            values = np.concatenate([chunk.values() for chunk in chunks])
-            order = values.argsort()
-            self._sorted, self._mass = values[order], weight[order].cumsum()
-            self._total = self._mass[-1]
+    def __init__(self, chunks: list[Rowwise], weight: Array | None) -> None:
+        self._chunks = chunks
+        self._weight = weight if weight is not None and weight.min() < weight.max() else None
 
-    def _rank(self, mass: float, side: Literal["left", "right"]) -> int:
-        """The first rank whose cumulative weight reaches `mass` (left) or passes it (right)."""
-        if self._mass is None:
-            rank = math.ceil(mass) - 1 if side == "left" else math.floor(mass)
-        else:
-            rank = int(self._mass.searchsorted(mass, side))
-        return min(max(rank, 0), self._size - 1)
+    @cached_property
+    def values(self) -> Array:
+        return np.concatenate([chunk.values() for chunk in self._chunks])
 
-    def ranks_of(self, q: float) -> list[int]:
-        """The two ranks whose mean is the quantile. They differ only at an exact tie."""
-        return [self._rank(q * self._total, "left"), self._rank(q * self._total, "right")]
+    def at(self, places: Sequence[Place]) -> Array:
+        if self._weight is None:
+            return order_statistics(self._chunks, places)
+        return weighted_order_statistics(self.values, self._weight, places)
 
-    def rank_from(self, count: int, among: int, side: Literal["left", "right"]) -> int:
-        """The rank that `count` of `among` equal rows reach."""
-        return self._rank(count * self._total / among, side)
 
-    def at(self, ranks: list[int]) -> Array:
-        """The values at some ranks."""
-        if self._mass is None:
-            return order_statistics(self._chunks, np.array(ranks))
-        return self._sorted[ranks]
+def _around(q: float) -> list[Place]:
+    """The two places whose mean is the quantile. They differ only at an exact tie."""
+    return [Place(q, 1, "left"), Place(q, 1, "right")]
 
 
 def _between(values: Array, fraction: float) -> float:

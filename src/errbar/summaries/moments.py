@@ -1,5 +1,6 @@
 """Weighted centred moments of per-unit terms. Raw sums would cancel; these merge stably."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
@@ -9,6 +10,7 @@ import numpy as np
 from errbar.arrays import Array, runs
 from errbar.inputs.rows import LIMITS, Rows, UncheckedError
 from errbar.kernels import moments as kernels
+from errbar.kernels.extent import extent
 from errbar.kernels.fused import fused_moments
 from errbar.kernels.moments import LEAST, MEAN, MOST, W1, W2, W2_D, W3, W3_D, W3_D2, W3_D3
 from errbar.kernels.policy import compiled
@@ -42,14 +44,17 @@ class Moments(Summary):
         squared: int = -1,
     ) -> Self:
         """The moments of `values[terms, rows]`, which are overwritten."""
-        bounds = np.array([0, values.shape[1]])
-        if cell_runs is not None:
+        if cell_runs is None:
+            bounds = np.append(np.arange(0, values.shape[1], kernels.BLOCK), values.shape[1])
+            cell = np.zeros(len(bounds) - 1, np.int64)
+        else:
             order, bounds = cell_runs
             values, weight = values.take(order, axis=1), None if weight is None else weight[order]
-        cell = np.flatnonzero(bounds[1:] > bounds[:-1])
-        bounds = np.append(bounds[cell], bounds[-1])
+            cell = np.flatnonzero(bounds[1:] > bounds[:-1])
+            bounds = np.append(bounds[cell], bounds[-1])
         strays = np.zeros((len(cell), len(values), 2))
-        if not (finite := np.isfinite(values)).all():
+        if not all(map(math.isfinite, extent(values))):
+            finite = np.isfinite(values)
             with np.errstate(invalid="ignore"):
                 strays[..., 0] = np.add.reduceat(~finite, bounds[:-1], axis=1, dtype=float).T
                 strays[..., 1] = np.add.reduceat(np.where(finite, 0, values), bounds[:-1], axis=1).T
@@ -157,11 +162,8 @@ class Term(NamedTuple):
 
     def values(self, rows: Rows, model: int) -> Array:
         """The term's value for each unit."""
-        return _evaluated(self.lazily(rows, model))
-
-
-def _evaluated(term: Array | Rowwise) -> Array:
-    return term.values() if isinstance(term, Rowwise) else term
+        term = self.lazily(rows, model)
+        return term.values() if isinstance(term, Rowwise) else term
 
 
 @dataclass(frozen=True)
@@ -199,9 +201,13 @@ class MomentsOf(Spec[Moments]):
             return fused
         if not rows.checked:
             raise UncheckedError
-        values = np.zeros((len(terms) + (self.squared >= 0), rows.size))
-        for index, term in enumerate(terms):
-            values[index] = _evaluated(term)
+        values = np.empty((len(terms) + (self.squared >= 0), rows.size))
+        values[len(terms) :] = 0.0
+        for term, out in zip(terms, values, strict=False):
+            if isinstance(term, Rowwise):
+                term.fill(out)
+            else:
+                out[:] = term
         if len(self.models) == 2:
             with np.errstate(invalid="ignore"):
                 values[len(self.terms) : len(terms)] -= values[: len(self.terms)]

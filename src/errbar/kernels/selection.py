@@ -1,0 +1,147 @@
+"""Order statistics without a full sort: a sample brackets them, and only the bracket is ordered.
+
+Where the sample misled, everything is ordered after all, so the answer never depends on it.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from errbar.arrays import Array, dot
+from errbar.kernels.compiler import Function, jitable, kernel_for_formula
+from errbar.kernels.policy import compiled
+from errbar.kernels.rowwise import Rowwise
+from errbar.kernels.threads import in_threads
+
+_SAMPLE = 40_000
+_SLACK = 2.0  # Over the root of the sample's size: four standard errors of a median's share.
+_WORD = 64
+
+
+class Place(NamedTuple):
+    """Where the weight so far first reaches (left) or passes (right) `part / among` of it all."""
+
+    part: float
+    among: int
+    side: Literal["left", "right"]
+
+    def mass(self, total: float) -> float:
+        """That weight."""
+        return self.part * total / self.among
+
+    def rank(self, rows: int) -> int:
+        """Its rank from zero among equal rows."""
+        mass = self.mass(rows)
+        rank = math.ceil(mass) - 1 if self.side == "left" else math.floor(mass)
+        return min(max(rank, 0), rows - 1)
+
+
+def order_statistics(chunks: Sequence[Rowwise], places: Sequence[Place]) -> Array:
+    """A formula's values at some places that lie close together."""
+    rows = sum(len(chunk.truth) for chunk in chunks)
+    ranks = np.array([place.rank(rows) for place in places])
+    if step := _step(rows):
+        sample = np.sort(np.concatenate([chunk.every(step).values() for chunk in chunks]))
+        low, high = _bracket(sample, np.arange(1, len(sample) + 1), len(sample), places)
+        parts = list(in_threads(lambda chunk: _between(chunk, low, high), chunks))
+        inner = np.concatenate([part[1] for part in parts])
+        shifted = ranks - sum(part[0] for part in parts)
+        if shifted.min() >= 0 and shifted.max() < len(inner):
+            return _select(inner, shifted)
+    return _select(np.concatenate([chunk.values() for chunk in chunks]), ranks)
+
+
+def weighted_order_statistics(values: Array, weight: Array, places: Sequence[Place]) -> Array:
+    """The same for values that have weights."""
+    if step := _step(len(values)):
+        some = weight[::step].copy()
+        sample, mass = _accumulated(values[::step].copy(), some)
+        low, high = _bracket(sample, mass, mass[-1] ** 2 / dot(some, some), places)
+        below = values < low
+        inside = np.flatnonzero(~below & (values <= high))
+        inner, mass = _accumulated(values[inside], weight[inside])
+        start, total = dot(weight, below), weight.sum()
+        masses = [place.mass(total) - start for place in places]
+        if min(masses) > 0 and max(masses) < mass[-1]:
+            return _at_masses(inner, mass, masses, places)
+    values, mass = _accumulated(values, weight)
+    return _at_masses(values, mass, [place.mass(mass[-1]) for place in places], places)
+
+
+def _step(rows: int) -> int:
+    """How far apart the sample's rows are; 0 where sampling would not pay."""
+    return rows // _SAMPLE | 1 if rows > 10 * _SAMPLE else 0
+
+
+def _bracket(
+    sample: Array, mass: Array, rows: float, places: Sequence[Place]
+) -> tuple[float, float]:
+    """Values that almost surely enclose the places, from a sorted sample worth so many `rows`."""
+    shares, slack = [place.mass(1.0) for place in places], _SLACK / math.sqrt(rows)
+    first, last = mass.searchsorted(mass[-1] * np.array([min(shares) - slack, max(shares) + slack]))
+    return (
+        sample[first] if 0 < first < len(sample) else -np.inf,
+        sample[last] if last < len(sample) else np.inf,
+    )
+
+
+def _accumulated(values: Array, weight: Array) -> tuple[Array, Array]:
+    order = values.argsort()
+    return values[order], weight[order].cumsum()
+
+
+def _at_masses(values: Array, mass: Array, wanted: list[float], places: Sequence[Place]) -> Array:
+    ranks = [mass.searchsorted(x, place.side) for x, place in zip(wanted, places, strict=True)]
+    return values.take(ranks, mode="clip")
+
+
+def _select(values: Array, ranks: Array) -> Array:
+    """Sort only the stretch that holds the ranks. NumPy vectorises one partition at a time."""
+    first, last = ranks.min(), ranks.max()
+    values.partition(first)
+    values[first:].partition(last - first)
+    values[first:last].sort()
+    return values[ranks]
+
+
+def _between(chunk: Rowwise, low: float, high: float) -> tuple[int, Array]:
+    """How many values lie below `low`, and the values from `low` to `high`."""
+    if not compiled():
+        values = chunk.values()
+        return int(np.count_nonzero(values < low)), values[(values >= low) & (values <= high)]
+    out = np.empty(len(chunk.truth))
+    below, kept = _keep_between(chunk.formula)(
+        chunk.truth, chunk.prediction, float(chunk.parameter), float(low), float(high), out
+    )
+    return below, out[:kept].copy()
+
+
+@jitable
+def _lowest_bit(word: Any) -> Any:
+    """The position of the lowest bit that is set, read from that bit's exponent as a float."""
+    return (np.float64(word & -word).view(np.int64) >> 52 & 0x7FF) - 1023
+
+
+@kernel_for_formula()
+def _keep_between(formula: Function) -> Function:
+    def loop(
+        truth: Array, prediction: Array, parameter: float, low: float, high: float, out: Array
+    ) -> tuple[int, int]:
+        below = kept = 0
+        for start in range(0, len(truth), _WORD):
+            y, p = truth[start : start + _WORD], prediction[start : start + _WORD]
+            # Marking the few rows to keep in a word vectorises, where storing them would not.
+            marks = np.int64(0)
+            for row in range(len(y)):
+                value = formula(y[row], p[row], parameter)
+                below += value < low
+                marks |= np.int64((value >= low) & (value <= high)) << row
+            while marks:
+                row = _lowest_bit(marks)
+                out[kept] = formula(y[row], p[row], parameter)
+                kept, marks = kept + 1, marks & (marks - 1)
+        return below, kept
+
+    return loop
