@@ -1,7 +1,7 @@
 """Splitting and walking: what order-based metrics need besides NumPy's sort."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from errbar.kernels.threads import in_threads
 
 THREADED_ROWS = 100_000
 _FEW_ROWS = 4000  # Below this, planning a compiled split costs more than it saves.
+_PIECE = 1 << 17
+_SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 
 
 def split(chunks: Sequence[Array], codes: Sequence[Array], size: int) -> list[Array]:
@@ -57,25 +59,38 @@ def _scatter(values: Array, codes: Array, out_cursors: Array, out: Array) -> Non
         out_cursors[codes[row]] += 1
 
 
-def mass_below(points: Array, values: Array, weight: Array | None, ties: float) -> Array:
+def mass_below(
+    points: Array, values: Array, weight: Array | None, ties: float, out: Array | None = None
+) -> Array:
     """For each point, the weight of the values below it plus `ties` times that of those equal.
 
-    Both `points` and `values` must be sorted.
+    Both `points` and `values` must be sorted. `out` may be `points`.
     """
     mass = None if weight is None else np.concatenate(([0.0], weight.cumsum()))
-    if compiled():
-        out = np.empty(len(points))
-        _walk(points, values, mass, float(ties), out)
-        return out
-    below, through = values.searchsorted(points, "left"), values.searchsorted(points, "right")
-    if mass is not None:
-        below, through = mass[below], mass[through]
-    return (1.0 - ties) * below + ties * through
+    found = np.empty(len(points)) if out is None else out
+
+    def fill(start: int) -> None:
+        some, own = points[start : start + _PIECE], found[start : start + _PIECE]
+        if compiled():
+            first = (
+                [int(values.searchsorted(some[0], side)) for side in _SIDES] if start else [0, 0]
+            )
+            _walk(some, values, mass, float(ties), *first, own)
+            return
+        below, through = (values.searchsorted(some, side) for side in _SIDES)
+        if mass is not None:
+            below, through = mass[below], mass[through]
+        own[:] = (1.0 - ties) * below + ties * through
+
+    list(in_threads(fill, range(0, len(points), _PIECE), worthwhile=len(points) > _PIECE))
+    return found
 
 
 @Kernel
-def _walk(points: Array, values: Array, mass: Any, ties: float, out: Array) -> None:
-    below, through, size = 0, 0, len(values)
+def _walk(
+    points: Array, values: Array, mass: Any, ties: float, below: int, through: int, out: Array
+) -> None:
+    size = len(values)
     for row in range(len(points)):
         point = points[row]
         # Stepping by a count of four comparisons spares most mispredicted branches.

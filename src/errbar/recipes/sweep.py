@@ -14,12 +14,16 @@ from errbar.recipes.sample import kish
 
 @dataclass(frozen=True)
 class Side:
-    """The rows of one class in rising order of score. `origin` is where each came from."""
+    """The rows of one class in rising order of score. `origin` is where each came from.
+
+    A statistic that has done with `disposable` scores may write over them.
+    """
 
     scores: Array
     weight: Array | None
     frequency: bool = False
     origin: Array | None = None
+    disposable: bool = False
 
     @property
     def total(self) -> float:
@@ -52,6 +56,11 @@ class Side:
             weight = amounts if weight is None else amounts * weight
         return mass_below(points, self.scores, weight, ties)
 
+    def placements(self, other: "Side", *, last_use: bool = False) -> Array:
+        """The weight of the other side that each row outscores, with ties counting half."""
+        out = self.scores if last_use and self.disposable else None
+        return mass_below(self.scores, other.scores, other.weight, 0.5, out)
+
     def at_or_above(self, points: Array) -> Array:
         """The weight that each of the sorted points, as a threshold, decides positive."""
         if self.weight is None:
@@ -81,7 +90,7 @@ class Sweep(NamedTuple):
         if weight is None and not origins:
             negatives, positives = split(scores, is_positive, 2)
             list(in_threads(np.ndarray.sort, (positives, negatives), worthwhile=large))
-            return cls(Side(positives, None), Side(negatives, None))
+            return cls(*(Side(side, None, disposable=True) for side in (positives, negatives)))
         truth, values = np.concatenate(is_positive), np.concatenate(scores)
 
         def side(code: int) -> Side:

@@ -17,6 +17,7 @@ from errbar.summaries.base import Recode, Summary, joined_cells
 
 # At least 4,096, which is what the signs and exponents alone can fill.
 MOST_BUCKETS = 8192
+_PIECE = 1 << 17
 _BY_BUCKET = ("cell", "series", "shift", "edges", "sums")
 _POWERS_OF_TWO = np.uint64(1) << np.arange(64, dtype=np.uint64)
 _HALF = np.float64(0.5).view(np.int64)
@@ -48,7 +49,20 @@ class Sketch(Summary):
         frequency: bool,
         probabilities: bool = False,
     ) -> Self:
-        """Sketch one value a row."""
+        """Sketch one value a row, a piece at a time so as to stay in the cache."""
+        if len(values) > _PIECE:
+            pieces = [
+                cls.of(
+                    cell[own],
+                    series[own],
+                    values[own],
+                    None if weight is None else weight[own],
+                    frequency,
+                    probabilities,
+                )
+                for own in (slice(at, at + _PIECE) for at in range(0, len(values), _PIECE))
+            ]
+            return (whole := cls.joined(pieces))._pooled(whole.cell)
         ones, values = np.ones(len(values)), np.asarray(values, np.float64) + 0.0
         weight = ones if weight is None else weight
         with np.errstate(over="ignore"):

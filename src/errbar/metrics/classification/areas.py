@@ -4,30 +4,28 @@ from typing import Literal
 
 import numpy as np
 
-from errbar.arrays import Array
 from errbar.intervals.curves import auc_interval, delong_interval, precision_interval
-from errbar.kernels.ordered import THREADED_ROWS
-from errbar.kernels.threads import in_threads
 from errbar.metrics.registry import SCORES, UNIT, metric
 from errbar.recipes.base import Average
 from errbar.recipes.curves import OfCurve
-from errbar.recipes.sweep import Point, Side, Sweep
+from errbar.recipes.sweep import Point, Sweep
 
 
 def _roc_area(sweep: Sweep) -> Point:
-    def placements(sides: tuple[Side, Side]) -> tuple[float, Array]:
-        """The chance that one class outscores the other, and each of its rows' influence."""
-        own, other = sides
-        beaten = other.below(own.scores, ties=0.5)
-        mean = own.mean(beaten)
-        beaten -= mean
-        beaten *= (1 if own is sweep.positives else -1) / (own.total * other.total)
-        return mean / other.total, beaten
-
-    large = len(sweep.positives.scores) > THREADED_ROWS
-    pairs = (sweep.positives, sweep.negatives), (sweep.negatives, sweep.positives)
-    (area, of_positives), (_, of_negatives) = in_threads(placements, pairs, worthwhile=large)
-    return Point(area, (of_positives, of_negatives))
+    positives, negatives = sweep
+    # The larger class goes last, so that its placements can take the memory of its scores.
+    if len(positives.scores) < len(negatives.scores):
+        wins = positives.placements(negatives)
+        losses = negatives.placements(positives, last_use=True)
+    else:
+        losses = negatives.placements(positives)
+        wins = positives.placements(negatives, last_use=True)
+    pairs, mean = positives.total * negatives.total, positives.mean(wins)
+    wins -= mean
+    wins *= 1 / pairs
+    losses -= negatives.mean(losses)
+    losses *= -1 / pairs
+    return Point(mean / negatives.total, (wins, losses))
 
 
 @metric(SCORES, better="higher", bounds=UNIT)
