@@ -23,8 +23,11 @@ ROOT = Path(__file__).resolve().parent.parent
 
 @pytest.fixture(autouse=True)
 def _numpy_unless_asked(monkeypatch):
-    """Keep a test's path from depending on how much data earlier tests have used."""
-    monkeypatch.setenv("ERRBAR_KERNELS", "numpy")
+    """Keep a test's path from depending on how much data earlier tests have used.
+
+    `ERRBAR_KERNELS=compiled make test` runs the whole suite on the other path.
+    """
+    monkeypatch.setenv("ERRBAR_KERNELS", os.environ.get("ERRBAR_KERNELS", "numpy"))
 
 
 @pytest.fixture

@@ -96,6 +96,17 @@ def test_a_metric_alone_agrees_in_every_form(monkeypatch, form, kind, by):
         np.testing.assert_allclose(*found, rtol=1e-10, atol=1e-13, err_msg=metric)
 
 
+def test_equal_logits_stay_tied_when_batches_take_different_paths(monkeypatch):
+    logits, parts = np.random.default_rng(1).normal(size=(40, 12)), []
+    for label in range(12):
+        monkeypatch.setenv("ERRBAR_KERNELS", "compiled" if label % 2 else "numpy")
+        part = eb.Evaluator("roc_auc(average=none)", classes=range(12))
+        part.update(truth=np.full(40, label), logits=logits)
+        parts.append(part.merge())  # Which summarises the batch now.
+    results = parts[0].merge(*parts[1:]).report().results
+    assert [result.estimate for result in results] == pytest.approx([0.5] * 12, rel=1e-14)
+
+
 def test_float32_is_widened_before_any_arithmetic(compiled):
     truth, pred = np.float32([-3e38, 1, 2]), np.float32([3e38, 1e-9, 2])
     assert eb.mae(truth, pred) == pytest.approx(float(pred[0]) * 2 / 3, rel=1e-15)

@@ -144,7 +144,7 @@ def _concentration(influences: Sequence[Array]) -> float:
 
 def each_sample(view: View, models: Sequence[int], read: Callable[[Sample], T]) -> list[T]:
     """Read every group's rows. Several large groups share the threads; one has them to itself."""
-    kept, layout = view.summary(OrderedRows()), view.layout
+    kept, layout = view.summary(OrderedRows()).scored, view.layout
     names = ["truth", "weight", *(f"model{model}" for model in models)]
     names += ["cell"] if layout.cluster is not None else []
     groups = view.shared(tuple(names), lambda: list(kept.by(layout.group, layout.size, names)))

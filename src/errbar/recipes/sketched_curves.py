@@ -31,7 +31,7 @@ class ScoreSketch(Spec[Sketch]):
 
     def build(self, rows: Rows) -> Sketch:
         """Summarise a batch."""
-        scores = OrderedRows().build(replace(rows, lent=True)).column(f"model{self.model}")
+        scores = OrderedRows().build(replace(rows, lent=True)).scored.column(f"model{self.model}")
         cell = np.zeros(rows.size, np.int32) if rows.cell is None else rows.cell
         probabilities = rows.predictions[self.model].kind == "proba"
         columns = []

@@ -2,20 +2,26 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from errbar.arrays import Array, code_type
-from errbar.inputs.rows import Prediction, Rows
+from errbar.inputs.rows import Rows
+from errbar.inputs.source import batch_rows
 from errbar.kernels.ordered import split
 from errbar.kernels.softmax import log_normaliser
+from errbar.kernels.threads import in_threads
 from errbar.summaries.base import Recode, Spec, Summary
 
 
 @dataclass(frozen=True)
 class Ordered(Summary):
-    """Columns in matching chunks: `truth`, `model0`, ..., and any `weight` and `cell`."""
+    """Columns in matching chunks: `truth`, `model0`, ..., and any `weight` and `cell`.
+
+    A model that gives a logit for each class is kept as `logits0`, ..., until it is `scored`.
+    """
 
     columns: Mapping[str, Sequence[Array]]
 
@@ -43,6 +49,20 @@ class Ordered(Summary):
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
         """The inverse of `to_arrays`."""
         return cls({name: [values] for name, values in arrays.items()})
+
+    @cached_property
+    def scored(self) -> Self:
+        """With logits turned into numbers that order the rows for each class.
+
+        Their last digits depend on the machine, so equal rows stay tied only if done together.
+        """
+        columns = {}
+        for name, chunks in self.columns.items():
+            raw = name.startswith("logits")
+            columns[name.replace("logits", "model")] = (
+                list(in_threads(_log_odds, chunks)) if raw else chunks
+            )
+        return type(self)(columns)
 
     def optional(self, name: str) -> Array | None:
         """A column in one piece, if there is such a column."""
@@ -76,7 +96,8 @@ class OrderedRows(Spec[Ordered]):
         truth = rows.truth.astype(code_type(rows.class_count)) if rows.class_count else rows.truth
         columns = {"truth": truth, "weight": rows.weight, "cell": rows.cell}
         for model, prediction in enumerate(rows.predictions):
-            columns[f"model{model}"] = _ordering(prediction)
+            name = "model" if prediction.normaliser is None else "logits"
+            columns[f"{name}{model}"] = prediction.values
         return Ordered(
             {
                 name: [values if rows.lent else values.copy(order="K")]
@@ -86,18 +107,17 @@ class OrderedRows(Spec[Ordered]):
         )
 
 
-def _ordering(prediction: Prediction) -> Array:
-    """Numbers that order the rows for each class. A row's logits do so only once normalised."""
-    if prediction.normaliser is None:
-        return prediction.values
-    # Log-odds against all the other classes, which unlike probabilities never round to a tie.
-    logits, (top, excess) = prediction.values, prediction.normaliser
-    leader = np.arange(len(logits)), logits.argmax(axis=1)
-    others = logits.copy()
-    others[leader] = -np.inf
-    second, second_excess = log_normaliser(others)
-    with np.errstate(all="ignore"):
-        odds = (logits - top[:, None]) - excess[:, None]
-        odds -= np.log1p(-np.exp(odds))
-        odds[leader] = np.where(second > -np.inf, top - second - second_excess, np.inf)
-    return odds
+def _log_odds(logits: Array) -> Array:
+    """Each class's log-odds against all the others: unlike probabilities, they never saturate."""
+    out, step = np.empty(logits.shape), batch_rows(logits.shape[1])
+    for start in range(0, len(logits), step):
+        own, odds = np.array(logits[start : start + step], order="C"), out[start : start + step]
+        top, excess = log_normaliser(own)
+        leader = np.arange(len(own)), own.argmax(axis=1)
+        with np.errstate(all="ignore"):
+            np.subtract(own - top[:, None], excess[:, None], out=odds)
+            odds -= np.log1p(-np.exp(odds))
+            own[leader] = -np.inf
+            second, second_excess = log_normaliser(own)
+            odds[leader] = np.where(second > -np.inf, top - second - second_excess, np.inf)
+    return out

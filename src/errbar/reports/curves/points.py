@@ -121,7 +121,7 @@ def need_task(report: BaseReport, task: str) -> None:
 def kept_rows(report: BaseReport) -> Ordered | None:
     """The rows, if a metric needed them."""
     kept = report._run.state.summaries.get(OrderedRows.key)
-    return kept if isinstance(kept, Ordered) and report._run.plan.request.truth else None
+    return kept.scored if isinstance(kept, Ordered) and report._run.plan.request.truth else None
 
 
 def of_rows(report: BaseReport, kept: Ordered, *columns: Array) -> Points:
