@@ -1,5 +1,6 @@
 """The `errbar` command, and its exit codes."""
 
+import gc
 import logging
 import os
 import re
@@ -107,7 +108,11 @@ def main() -> NoReturn:
         sys.stdout.reconfigure(errors="backslashreplace")
     # Polars answers Ctrl-C too, so one key press raises twice, and the second may land anywhere.
     sys.unraisablehook = _unless_interrupted
+    # Results are many small objects with no cycles, so frequent collections would find nothing.
+    gc.set_threshold(50_000)
     try:
         sys.exit(run())
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
+    finally:
+        gc.freeze()  # The last collection would take a fifth of a small job's time.

@@ -12,8 +12,10 @@ from errbar.recipes.base import Average, View
 from errbar.recipes.sample import Sample, Variation, squares, stack_variations
 from errbar.recipes.sweep import Point, Sweep
 
+_UNKNOWN = Variation()
 
-@dataclass
+
+@dataclass(slots=True)
 class Reading:
     """One statistic of one group. An average has its classes' `parts`, and their `shares` in it."""
 
@@ -21,7 +23,7 @@ class Reading:
     support: float = 0.0
     smallest: float = 0.0
     sides: tuple[float, float, float, float] = (np.nan,) * 4
-    variation: Variation = field(default_factory=Variation)
+    variation: Variation = _UNKNOWN
     influence: Array | None = None
     bracket: tuple[float, float] = (np.nan, np.nan)
     details: Mapping[str, float] = field(default_factory=dict)

@@ -147,6 +147,6 @@ def each_sample(view: View, models: Sequence[int], read: Callable[[Sample], T]) 
     kept, layout = view.summary(OrderedRows()).scored, view.layout
     names = ["truth", "weight", *(f"model{model}" for model in models)]
     names += ["cell"] if layout.cluster is not None else []
-    groups = view.shared(tuple(names), lambda: list(kept.by(layout.group, layout.size, names)))
+    groups = view.shared(tuple(names), lambda: kept.by(layout.group, layout.size, names))
     large = sum(map(len, kept.columns["truth"])) > layout.size * THREADED_ROWS / 5
     return list(in_threads(lambda group: read(Sample(group, view)), groups, worthwhile=large))

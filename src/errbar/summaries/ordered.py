@@ -1,6 +1,6 @@
 """The values themselves, for metrics that depend on their order. Nothing is sorted until read."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -73,16 +73,26 @@ class Ordered(Summary):
         chunks = self.columns[name]
         return chunks[0] if len(chunks) == 1 else np.concatenate(chunks)
 
-    def by(self, group: Array, size: int, names: Sequence[str]) -> Iterator[Self]:
+    def by(self, group: Array, size: int, names: Sequence[str]) -> Iterable["Ordered"]:
         """Some columns of each group's rows, given each cell's group."""
         columns = {name: self.columns[name] for name in names if name in self.columns}
         if size == 1:
-            return iter([type(self)(columns)])
+            return [Ordered(columns)]
         narrow = group.astype(code_type(size))
         same = np.array_equal(group, np.arange(len(group)))
         codes = [cell if same else narrow.take(cell) for cell in self.columns["cell"]]
-        pieces = {name: split(chunks, codes, size) for name, chunks in columns.items()}
-        return (type(self)({name: [pieces[name][k]] for name in pieces}) for k in range(size))
+        return _Groups({name: split(chunks, codes, size) for name, chunks in columns.items()})
+
+
+@dataclass(frozen=True)
+class _Groups:
+    """Each group's rows, wrapped only while in use, which spares the garbage collector."""
+
+    pieces: Mapping[str, Sequence[Array]]
+
+    def __iter__(self) -> Iterator[Ordered]:
+        for group in zip(*self.pieces.values(), strict=True):
+            yield Ordered({name: [piece] for name, piece in zip(self.pieces, group, strict=True)})
 
 
 @dataclass(frozen=True)
