@@ -23,3 +23,8 @@ def test_torch_tensors_that_require_grad(dtype):
     logits = torch.tensor([[2.0, 0.5], [1.0, 3.0]], dtype=pred.dtype, requires_grad=True)
     expected = torch.nn.functional.cross_entropy(logits.double(), torch.tensor([0, 0])).item()
     assert eb.log_loss(torch.tensor([0, 0]), logits=logits) == pytest.approx(expected)
+
+
+def test_estimators_take_tensors():
+    model = eb.LinearRegressor(l2=0).fit(OnlyDLPack(TRUTH[:, None].copy()), OnlyDLPack(2 * TRUTH))
+    assert model.predict(OnlyDLPack(np.array([[5.0]]))) == pytest.approx([10])

@@ -241,3 +241,20 @@ def test_a_single_class_and_a_missing_feature_are_explained(cli, table):
     assert 'no column "mass", which the model needs' in cli("predict", "model", "new.csv").err
     table.filter(pl.col("kind") == "low").write_csv("train.csv")
     assert 'only one class, "low"' in cli(*KIND).err
+
+
+@pytest.mark.parametrize("name", ["shop", "pred"])
+def test_averaging_over_a_column(cli, table, name):
+    table.rename({"shop": name}).write_csv("train.csv")
+    flags = "--average-over", name, "--metric", "accuracy", "--predictions", "out.csv"
+    done = cli(*KIND, *flags, *JSON)
+    saved = pl.read_csv("out.csv")
+    right = pl.col("kind") == pl.col("fit_pred" if name == "pred" else "pred")
+    assert value(done, "accuracy") == pytest.approx(
+        saved.group_by(name).agg(right.mean())["kind"].mean()
+    )
+
+
+def test_one_column_as_the_cluster_and_a_cut(cli):
+    done = cli(*KIND, "--cluster", "shop", "--by", "shop", "--cut", "shop=2", *JSON)
+    assert len({str(result["slice"]) for result in done.json["results"]}) == 3

@@ -26,6 +26,7 @@ from errbar.fit.settings import (
     loss_named,
 )
 from errbar.fit.targets import balanced, require_classes
+from errbar.inputs.columns import from_tensor
 from errbar.losses import CrossEntropy, Loss
 from errbar.losses.base import check_option, require_finite
 from errbar.losses.links import checked_numbers, decide
@@ -46,8 +47,15 @@ def _as_input_error() -> Iterator[None]:
         raise InputError(str(error)) from None
 
 
+def _untensored(values: Any, what: str) -> Any:
+    """scikit-learn cannot read a tensor that requires grad, or is in bfloat16."""
+    is_tensor = hasattr(values, "__dlpack__") and not isinstance(values, np.ndarray)
+    return from_tensor(values, what) if is_tensor else values
+
+
 class _Linear(BaseEstimator):  # type: ignore[misc]
     def _validated(self, X: Any, y: Any = "no_validation", *, reset: bool) -> Any:
+        X, y = _untensored(X, "`X`"), _untensored(y, "`y`")
         with _as_input_error():
             checked = validate_data(
                 self,

@@ -37,7 +37,8 @@ class Features:
 class Encoder:
     """Divides each number by its scale, and gives each known category a column of 0 and 1.
 
-    Numbers are not centred: an intercept has no penalty, so that would change no prediction.
+    Numbers are not centred. An intercept has no penalty, so that would change no prediction; and
+    a model without one is meant to pass through the data's own origin.
     """
 
     names: tuple[str, ...]

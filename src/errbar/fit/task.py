@@ -23,6 +23,7 @@ class Roles:
     truth: str
     weight: str | None
     cluster: str | None
+    average_over: str | None
     id: str | None
     by: tuple[tuple[str, ...], ...]
 
@@ -43,9 +44,13 @@ class Roles:
                 f"say which column of {source.name} to predict, as `truth`; it has "
                 f"{listing(source.columns, 30)}"
             )
-        others = (one(word, getattr(words, word)) for word in ("weight", "cluster", "id"))
-        weight, cluster, name = others
-        return cls(truth, weight, cluster, name, finder.slicings(words.by) if words.by else ())
+        others = {x: one(x, getattr(words, x)) for x in ("weight", "cluster", "average_over", "id")}
+        return cls(truth, by=finder.slicings(words.by) if words.by else (), **others)
+
+    @property
+    def identifiers(self) -> list[str]:
+        """The columns that name a row or its group."""
+        return [name for name in (self.id, self.cluster, self.average_over) if name is not None]
 
 
 def settle_loss(source: Source, truth: str, loss: Loss | None, task: str | None) -> Loss:
@@ -87,7 +92,7 @@ def settle_layout(source: Source, roles: Roles, selection: Selection, classifies
         if selection.categorical:
             raise InputError("the features of a LIBSVM file are numbers; leave out `categorical`")
         return Layout(truth, tuple(selection.chosen(source.indices, roles.truth, ())), (), True)
-    taken = [name for name in (roles.weight, roles.cluster, roles.id) if name is not None]
+    taken = roles.identifiers + ([roles.weight] if roles.weight else [])
     names, forced = selection.chosen(source, roles.truth, taken), set(selection.forced(source))
     texts = text_columns(source, [name for name in names if name not in forced])
     for name, stray in texts.items():

@@ -98,12 +98,12 @@ def predict_files(
 
 def _read(source: Source, layout: Layout, roles: Roles, words: Words) -> Data:
     """The features and the columns with a role, of which only a slice may be empty."""
-    required = [Column(name, "text") for name in (roles.id, roles.cluster) if name is not None]
+    required = [Column(name, "text") for name in roles.identifiers]
     required += [Column(roles.weight, "number"), layout.truth] if roles.weight else [layout.truth]
     slices = [
         Column(name, "number" if name in (words.cut or {}) else "label")
         for name in dict.fromkeys(name for slicing in roles.by for name in slicing)
-        if name not in {column.name for column in required}
+        if name in (words.cut or {}) or name not in {column.name for column in required}
     ]
     return read_data(source, layout, words, required, slices, roles.weight)
 

@@ -36,7 +36,7 @@ def adapt(values: Any, what: str) -> Any:
     elif isinstance(values, list | tuple | range):
         values = _from_objects(values, what)
     elif not isinstance(values, np.ndarray):
-        values = _from_tensor(values, what)
+        values = from_tensor(values, what)
     values = np.asarray(values)
     if values.dtype.kind in "mM" and np.isnat(values).any():
         values = np.where(np.isnat(values), np.array(None), values.astype(str))
@@ -104,7 +104,8 @@ def _is_flat(item: Any, width: int) -> bool:
         return False
 
 
-def _from_tensor(values: Any, what: str) -> Array:
+def from_tensor(values: Any, what: str) -> Array:
+    """A tensor, or another library's array, as NumPy's."""
     if hasattr(values, "detach"):
         values = values.detach().cpu()
     if "float" in (name := str(getattr(values, "dtype", ""))) and ("bfloat" in name or "8" in name):
