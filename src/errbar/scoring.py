@@ -26,6 +26,8 @@ class Scorer:
         metric = asked.metric
         words: dict[str, Any] = {"truth": np.asarray(y), "weight": sample_weight, "level": None}
         words |= self._response(metric, estimator, X)
+        if metric.family.any_task:
+            words["task"] = "classification" if hasattr(estimator, "classes_") else "regression"
         if metric.family is LABELS and not asked.options.get("weighting"):
             # A fold that lacks a class must not turn a macro average into a binary one.
             words["classes"] = np.union1d(getattr(estimator, "classes_", y), y)
@@ -51,7 +53,12 @@ class Scorer:
         if kind == "pred":
             return {"pred": values, "positive": self.positive}
         classes, positive = list(estimator.classes_), self.positive
-        if values.ndim == 1:  # One column speaks for the second class.
+        # A user's function gets one column of two, as from scikit-learn's own scorers.
+        lone = metric.family.any_task and len(classes) == 2
+        positive = classes[1] if lone and positive is None else positive
+        if lone and values.ndim == 2:
+            values = values[:, int(positive == classes[1])]
+        elif values.ndim == 1:  # One column speaks for the second class.
             if positive is not None and positive != classes[1]:
                 values = -values
             elif metric.name in ("hinge", "roc_auc"):  # Either class gives the same value.
@@ -75,6 +82,8 @@ def scorer(metric: Any, *, positive: Any = None) -> Scorer:
         raise InputError(
             f"{asked.spelled} is not one number with a better direction; choose one that is"
         )
+    if _RESPONSES.keys().isdisjoint(asked.metric.family.kinds):
+        raise InputError(f"no method of an estimator gives logits; let {asked.spelled} take proba")
     if asked.metric.family.task == "ranking":
         raise InputError(
             f"{asked.spelled} needs each row's query, which a scorer is not given; use evaluate"

@@ -169,3 +169,8 @@ def test_too_few_resamples_for_so_many_slices_is_said():
     assert "too_few_resamples" in {
         note.code for note in found.get("mean_cubed", slice={"g": 0}).notes
     }
+
+
+def test_a_function_that_returns_nothing_is_named():
+    with pytest.raises(eb.InputError, match="return one number"):
+        eb.evaluate(truth=[0.5, 1.5], pred=[0.5, 2.5], metrics=[lambda truth, pred: None])

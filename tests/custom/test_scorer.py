@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn import datasets
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
-from sklearn.metrics import average_precision_score, hinge_loss, make_scorer
+from sklearn.metrics import average_precision_score, hinge_loss, make_scorer, roc_auc_score
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.preprocessing import scale
@@ -67,3 +67,21 @@ def test_a_dict_of_scorers_with_sample_weights():
     )
     scores = search.fit(X, NAMES, sample_weight=1 + CULTIVAR).cv_results_
     assert scores["mean_test_ours"] == pytest.approx(scores["mean_test_theirs"])
+
+
+@pytest.mark.parametrize("y", [IS_FIRST, CULTIVAR == 0])
+@pytest.mark.parametrize("takes", ["proba", "score"])
+def test_an_own_metric_gets_one_column_of_two(y, takes):
+    model = LogisticRegression().fit(X, y)
+    own = eb.bootstrap_metric(roc_auc_score, better="higher", takes=takes)
+    assert eb.scorer(own)(model, X, y) == pytest.approx(
+        roc_auc_score(y, model.decision_function(X))
+    )
+
+
+def test_an_own_metric_of_a_regressor_whose_truth_looks_like_classes():
+    model = Ridge().fit(X, y := (CULTIVAR == 0) * 1)
+    own = eb.row_metric(lambda truth, pred: abs(truth - pred), better="lower")
+    assert eb.scorer(own)(model, X, y) == pytest.approx(-abs(y - model.predict(X)).mean())
+    with pytest.raises(eb.InputError, match="logits"):
+        eb.scorer(eb.row_metric(np.subtract, better="lower", takes="logits"))

@@ -115,6 +115,8 @@ def _of_rows(
         raise InputError(
             f"{name} returned several numbers; if that is one a row, wrap it in row_metric"
         )
+    if value is None or isinstance(value, str | complex):
+        raise InputError(f"{name} returned {quote(value)}; return one number")
     if value < bounds[0] or value > bounds[1]:
         raise InputError(f"{name} returned {value}, {_outside(bounds)}")
     return float(value)
