@@ -197,3 +197,10 @@ def test_what_was_not_kept_is_refused_with_the_remedy():
         data.errors(samples.diabetes(metrics="rmse", pictures=False))
     with pytest.raises(eb.InputError, match="is for regression"):
         data.within(samples.ninety_of_a_hundred())
+
+
+@either_classifier
+def test_thresholds_of_logits_are_log_odds_whatever_was_kept(metric):
+    odds, truth = np.array([2.0, 0.5, -1.0, -3.0]), [1, 0, 1, 0]
+    report = eb.evaluate(truth=truth, logits=np.c_[odds * 0 + 1, odds + 1], metrics=metric)
+    assert_allclose(data.thresholds(report)["threshold"], odds)

@@ -98,7 +98,7 @@ def _entries(
     """`numbers` gives, for each column to read, its word and the name that the caller said."""
     source: Source | None = None
     paths = given if isinstance(given, list | tuple) else [given]
-    if nesting(given) == 2:
+    if nesting(given) == 2 or (isinstance(given, Mapping) and not given):
         source = nested_table(given, name, layout.number)
     elif paths and all(isinstance(path, str | os.PathLike) for path in paths):
         given = part_files(paths)  # Once, since a pipe can be read only once.

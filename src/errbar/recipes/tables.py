@@ -15,6 +15,7 @@ from errbar.recipes.traced import Traced
 from errbar.summaries.counts import Counts
 
 MOST_TABLE_ENTRIES = 50_000_000
+MOST_CLASS_RESULTS = 2_000_000
 
 
 class Slopes(NamedTuple):
@@ -143,6 +144,7 @@ class Tables:
         counts, width, units = self.counts, len(chosen), len(self.owner)
         columns, patterns = len(counts.labels), 1 << len(counts.labels)
         _check_size(units * width)
+        _check_size(self.groups * width, MOST_CLASS_RESULTS)
         slot = np.full(self.classes, -1)
         slot[chosen] = np.arange(width)
         sums = np.zeros((4, units * width * patterns))
@@ -180,9 +182,9 @@ class Tables:
         return spread.with_clusters(self.owner, *sums)
 
 
-def _check_size(entries: int) -> None:
-    if entries > MOST_TABLE_ENTRIES:
+def _check_size(entries: int, most: int = MOST_TABLE_ENTRIES) -> None:
+    if entries > most:
         raise InputError(
             f"slices or clusters times classes come to {entries:,}, above the limit of "
-            f"{MOST_TABLE_ENTRIES:,}; use fewer slices, or leave out the per-class metrics"
+            f"{most:,}; use fewer slices, or leave out the per-class metrics"
         )

@@ -124,7 +124,11 @@ class Terminal:
             rows = list(_aligned([cell for cell in cells if isinstance(cell, Number)]))
         else:
             rows = [[_span(cell, most)] for cell in cells]
-        rows.insert(0, [_span(column.heading, self.width // 2)._replace(style="quiet")])
+        # What tells two long names apart is often their end, so cut around the suffix.
+        name, *suffix = column.heading.partition(" [")
+        room = max(self.width // 2 - len("".join(suffix)), _NARROW_KEY)
+        heading = _span(name, room).text + _span("".join(suffix), self.width // 4).text
+        rows.insert(0, [_Span(heading, "quiet")])
         widths = [sum(_width(span.text) for span in row) for row in rows]
         width, lines = max(widths), []
         for row, used in zip(rows, widths, strict=True):

@@ -53,11 +53,14 @@ def confusion_matrix(report: BaseReport, *, model: str | None = None) -> Confusi
 
 def score_unit(report: BaseReport, index: int) -> Literal["probability", "log-odds", "score"]:
     """What a model's thresholds are in."""
-    plan = report._run.plan
-    kind = plan.request.models[index].kind
-    if kind == "logits" and (points.kept_rows(report) or not plan.meaning.columns[index]):
-        return "log-odds"
-    return "score" if kind == "score" else "probability"
+    kind = report._run.plan.request.models[index].kind
+    return "log-odds" if kind == "logits" else "score" if kind == "score" else "probability"
+
+
+def _in_log_odds(report: BaseReport, index: int) -> bool:
+    """Whether what was kept is: a histogram of several logits a row holds probabilities."""
+    one_column = not report._run.plan.meaning.columns[index]
+    return score_unit(report, index) == "log-odds" and bool(one_column or points.kept_rows(report))
 
 
 def usual_class(report: BaseReport) -> Label:
@@ -113,13 +116,16 @@ def thresholds(
     The first three also have `_low` and `_high`. With more than two classes, `label` is taken
     against the rest. Where there are many scores, the thresholds are quantiles of each side's.
     """
-    scored = _against_rest(report, _scored(report, model), label)
+    index = _scored(report, model)
+    scored = _against_rest(report, index, label)
     sides = [scored.where(scored.columns[0] == outcome) for outcome in (1, 0)]
     if not all(len(side.columns[1]) for side in sides):
         raise NoPictureError("this picture needs rows of both the class and the rest")
     positives, negatives = (Ranking(side.columns[1], side.sums) for side in sides)
     cuts = np.unique(np.concatenate([_cuts(positives), _cuts(negatives)]))[::-1]
     hits, misses = positives.at_or_above(cuts), negatives.at_or_above(cuts)
+    if score_unit(report, index) == "log-odds" and not _in_log_odds(report, index):
+        cuts = special.logit(cuts)
     return (
         {"threshold": cuts}
         | shares(report, "recall", hits[0], positives.total)
@@ -160,7 +166,7 @@ def reliability(report: BaseReport, *, model: str | None = None, bins: int = 10)
     As in ece, it is of the positive class with two classes, and of the top class with more.
     """
     index = _scored(report, model)
-    if (unit := score_unit(report, index)) == "score":
+    if score_unit(report, index) == "score":
         raise NoPictureError("reliability is of probabilities; pass `proba` or `logits`")
     if len(report.classes) <= 2:
         stated = _against_rest(report, index, None)
@@ -172,7 +178,7 @@ def reliability(report: BaseReport, *, model: str | None = None, bins: int = 10)
     else:
         stated = points.of_histogram(report, replace(SCORES, model=index))
     values = stated.centres(1)
-    values = special.expit(values) if unit == "log-odds" else np.clip(values, 0, 1)
+    values = special.expit(values) if _in_log_odds(report, index) else np.clip(values, 0, 1)
     codes = np.searchsorted(np.arange(1, bins) / bins, values, side="right")
     sums, weight = stated.binned(codes, bins), 1.0 if stated.weight is None else stated.weight
     filled = sums[0] > 0

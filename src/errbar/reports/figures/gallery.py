@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -19,6 +20,7 @@ from errbar.reports.selection import leading
 
 Draw = Callable[..., Axes]
 
+_FARTHEST = 1e300  # Beyond this, Matplotlib overflows as it places the ticks.
 _MOST_FORESTS = 6
 _STYLE = {
     "font.size": 9,
@@ -92,8 +94,12 @@ def _drawn(report: BaseReport, draws: list["partial[Axes]"]) -> Iterator[Picture
         for draw in draws:
             figure = Figure(SIZE, layout="constrained")
             try:
-                ax = draw(report, ax=figure.subplots())
+                with np.errstate(all="ignore"):
+                    ax = draw(report, ax=figure.subplots())
             except NoPictureError:
+                continue
+            corners = ax.dataLim.get_points()
+            if np.abs(corners[np.isfinite(corners)]).max(initial=0) > _FARTHEST:
                 continue
             rows = len(ax.get_yticks())
             if draw.func in _FORESTS:
