@@ -20,6 +20,14 @@ def dot(left: Array, right: Array) -> float:
     return float(np.einsum("i,i", left, right) if len(left) > 4096 else (left * right).sum())
 
 
+def rounding_of(share: float) -> float:
+    """How far a share may be off for being made of sums of fractions, as 0.1 + 0.7 is from 0.8.
+
+    Where a value jumps as a share reaches a target, this must not decide it.
+    """
+    return 1e-11 * share * (1 - share)
+
+
 def code_type(size: int) -> type[np.integer[Any]]:
     """The narrowest integer type that holds the codes below `size`."""
     return np.uint8 if size <= 1 << 8 else np.uint16 if size <= 1 << 16 else np.int64

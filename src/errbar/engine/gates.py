@@ -135,6 +135,9 @@ def check(rule: Rule, subject: Result | Difference, rows: int) -> Check:
 
     # How far the value and each end lie on the right side of the bound.
     clear, (worst, best) = sign * (value - bound), sorted(sign * (end - bound) for end in ends)
+    if ends[0] == ends[1] and math.isfinite(clear):
+        # 0.79 - 0.8 is not -0.01 in floats, but a model exactly at its margin passes.
+        worst = best = clear + 4 * math.ulp(max(abs(estimate), abs(bound)))
     if worst >= 0 or best < 0:
         return Check(str(rule), subject, "passed" if worst >= 0 else "failed", reason)
     arm = clear - worst if clear > 0 else best - clear

@@ -38,6 +38,13 @@ def input_notes(plan: Plan, state: State, classes: Sequence[Label]) -> Iterator[
             f"probabilities are off by rounding in {counted(count, 'row')}; losses clamp and "
             "renormalise them",
         )
+    if (count := tallies["float32"]) and (threshold := plan.request.threshold) is not None:
+        message = (
+            f"{threshold:g} in float32 lies just below a threshold of {threshold:g}, so it is "
+            f"decided negative ({counted(count, 'prediction')}); lower `threshold` a little if "
+            "it should be positive"
+        )
+        yield Note("float32_threshold", "warning", message)
     for index, model in enumerate(plan.request.models):
         above, below = tallies[f"above:{index}"], tallies[f"below:{index}"]
         if bool(above) != bool(below):

@@ -110,12 +110,19 @@ class Rows:
                 above = prediction.values >= np.float64(prediction.threshold)
                 self.tallies[f"above:{model}"] = count = int(np.count_nonzero(above))
                 self.tallies[f"below:{model}"] = self.size - count
+                if (narrowed := _as_float32(prediction.threshold)) < prediction.threshold:
+                    self.tallies["float32"] += int(np.count_nonzero(prediction.values == narrowed))
                 prediction.labels = (~above if self.positive == 0 else above).view(np.uint8)
         return prediction.labels
 
     def require(self, sound: Array, what: str, values: Array, complaint: str) -> None:
         """Raise for the first row that is not `sound`."""
         require(sound, what, values, self.locate, complaint)
+
+
+def _as_float32(value: float) -> float:
+    with np.errstate(over="ignore"):
+        return float(np.float32(value))
 
 
 def require(

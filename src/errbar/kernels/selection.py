@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from errbar.arrays import Array, dot
+from errbar.arrays import Array, dot, rounding_of
 from errbar.kernels.compiler import Function, jitable, kernel_for_formula
 from errbar.kernels.policy import compiled
 from errbar.kernels.rowwise import Rowwise
@@ -63,11 +63,11 @@ def weighted_order_statistics(values: Array, weight: Array, places: Sequence[Pla
         inside = np.flatnonzero(~below & (values <= high))
         inner, mass = _accumulated(values[inside], weight[inside])
         start, total = dot(weight, below), weight.sum()
-        masses = [place.mass(total) - start for place in places]
-        if min(masses) > 0 and max(masses) < mass[-1]:
-            return _at_masses(inner, mass, masses, places)
+        ranks = _ranks(start + mass, total, places)
+        if ranks.min() > 0 and ranks.max() < len(inner):
+            return inner[ranks]
     values, mass = _accumulated(values, weight)
-    return _at_masses(values, mass, [place.mass(mass[-1]) for place in places], places)
+    return values.take(_ranks(mass, mass[-1], places), mode="clip")
 
 
 def _step(rows: int) -> int:
@@ -92,9 +92,14 @@ def _accumulated(values: Array, weight: Array) -> tuple[Array, Array]:
     return values[order], weight[order].cumsum()
 
 
-def _at_masses(values: Array, mass: Array, wanted: list[float], places: Sequence[Place]) -> Array:
-    ranks = [mass.searchsorted(x, place.side) for x, place in zip(wanted, places, strict=True)]
-    return values.take(ranks, mode="clip")
+def _ranks(mass: Array, total: float, places: Sequence[Place]) -> Array:
+    """Where some places fall among cumulative weights. Sums of whole weights are exact."""
+    exact, ranks = total % 1 == 0 and not (mass % 1).any(), []
+    for place in places:
+        slack = 0.0 if exact else total * rounding_of(place.mass(1.0))
+        wanted = place.mass(total) + (slack if place.side == "right" else -slack)
+        ranks.append(mass.searchsorted(wanted, place.side))
+    return np.array(ranks)
 
 
 def _select(values: Array, ranks: Array) -> Array:

@@ -121,13 +121,13 @@ def _log_odds(logits: Array) -> Array:
     """Each class's log-odds against all the others: unlike probabilities, they never saturate."""
     out, step = np.empty(logits.shape), batch_rows(logits.shape[1])
     for start in range(0, len(logits), step):
-        own, odds = np.array(logits[start : start + step], order="C"), out[start : start + step]
-        top, excess = log_normaliser(own)
-        leader = np.arange(len(own)), own.argmax(axis=1)
+        own, odds = logits[start : start + step], out[start : start + step]
+        # Summing in sorted order keeps rows tied whose logits differ only in their order.
+        rising = np.sort(np.ascontiguousarray(own), axis=1)
+        (top, excess), (second, rest) = log_normaliser(rising), log_normaliser(rising[:, :-1])
         with np.errstate(all="ignore"):
             np.subtract(own - top[:, None], excess[:, None], out=odds)
             odds -= np.log1p(-np.exp(odds))
-            own[leader] = -np.inf
-            second, second_excess = log_normaliser(own)
-            odds[leader] = np.where(second > -np.inf, top - second - second_excess, np.inf)
+            lead = np.where(second > -np.inf, top - second - rest, np.inf)
+        np.copyto(odds, lead[:, None], where=own == top[:, None])
     return out

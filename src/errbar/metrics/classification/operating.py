@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from errbar.arrays import Array
+from errbar.arrays import Array, rounding_of
 from errbar.intervals.constrained import Shares, best_interval
 from errbar.intervals.proportion import wilson
 from errbar.metrics.options import Fraction
@@ -76,7 +76,8 @@ def _trade(objective: Array, least: float, margin: Array, target: float, rows: f
 
 def _precision_at_recall(target: float, sweep: Sweep) -> Point:
     curve = _Thresholds(sweep)
-    at = int(np.argmax(np.where(curve.recall >= target, curve.precision, -1.0)))
+    reached = curve.recall >= target - rounding_of(target)
+    at = int(np.argmax(np.where(reached, curve.precision, -1.0)))
     recalls, precisions = curve.shares(at)
     margin = recalls.margin(target)
 
@@ -103,7 +104,7 @@ def precision_at_recall(r: Fraction, average: Average | None = None) -> OfCurve:
 
 def _recall_at_precision(target: float, sweep: Sweep) -> Point:
     curve = _Thresholds(sweep)
-    reached = curve.precision >= target
+    reached = curve.precision >= target - rounding_of(target)
     at = int(np.argmax(reached)) if reached.any() else len(reached) - 1
     value = float(curve.recall[at]) if reached.any() else 0.0
     recalls, precisions = curve.shares(at)
