@@ -11,7 +11,7 @@ from errbar.api.resolve import Input, open_data
 from errbar.api.words import Words
 from errbar.errors import InputError, listing, quote
 from errbar.inputs.queries import query_columns
-from errbar.inputs.request import Field, Kind
+from errbar.inputs.request import UNNAMED_QUERY, Field, Kind
 from errbar.inputs.source import Source
 from errbar.readers.paths import part_files
 from errbar.readers.ranking import QuerySource
@@ -36,9 +36,6 @@ _USUAL_NAMES = {
 }
 
 
-_QUERY = "the query's id"  # Not a name that a slice is likely to have.
-
-
 class _Run(NamedTuple):
     """A model's run, the kind of its numbers, and their column if one was named."""
 
@@ -57,7 +54,7 @@ def apart(data: Any, several: Mapping[str, Any] | None, words: Words) -> Input:
     namer = _QueryColumns([table.source for table in tables])
     namer.require_known((word, getattr(words, word)) for word in ("query", "item", "truth"))
     namer.require_known((run.kind, run.column) for run in runs.values())
-    settled: dict[str, Any] = {"truth": "grade", "query": _QUERY, "item": None, "id": None}
+    settled: dict[str, Any] = {"truth": "grade", "query": UNNAMED_QUERY, "item": None, "id": None}
     for kind in ("score", "rank"):
         settled[kind] = {name: name for name, run in runs.items() if run.kind == kind} or None
     request = build_request(replace(words, **settled), namer)

@@ -9,6 +9,9 @@ Task: TypeAlias = Literal["classification", "regression", "ranking"]
 Kind: TypeAlias = Literal["pred", "proba", "logits", "score", "rank"]
 KINDS: tuple[Kind, ...] = ("pred", "proba", "logits", "score", "rank")
 
+# The query column where a run and its judgements are apart. No slice is likely to have this name.
+UNNAMED_QUERY = "the query's id"
+
 
 @dataclass(frozen=True, slots=True)
 class Field:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from errbar.engine.estimate import percent
 from errbar.errors import counted, quote
 from errbar.inputs.meaning import DEFAULT_THRESHOLD
-from errbar.inputs.request import Field, Model
+from errbar.inputs.request import UNNAMED_QUERY, Field, Model
 from errbar.reports.report import BaseReport
 from errbar.reports.selection import grouped
 from errbar.reports.wording import label_name, option_text, series, shortened, units
@@ -28,7 +28,8 @@ def columns(report: BaseReport) -> str:
     for text, models in grouped(request.models, _fields).items():
         obvious = len(models) == 1 and quote(models[0].name) in text
         parts.append(text + f" of {series(m.name for m in models)}" * (several and not obvious))
-    parts += [f"query {quote(request.query)}"] if request.query not in (None, "query") else []
+    if request.query not in (None, "query", UNNAMED_QUERY):
+        parts.append(f"query {quote(request.query)}")
     if request.truth and not any('"' in part for part in parts):  # Arrays have no names.
         return f"{series(parts[1:])} against the truth"
     return "; ".join(parts)
