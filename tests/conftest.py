@@ -21,6 +21,11 @@ settings.load_profile("seeded")
 ROOT = Path(__file__).resolve().parent.parent
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Keep bytes out of test ids. Archives hold the time, and workers must collect the same ids."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.fixture(autouse=True)
 def _numpy_unless_asked(monkeypatch):
     """Keep a test's path from depending on how much data earlier tests have used.
