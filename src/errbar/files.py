@@ -12,6 +12,9 @@ from errbar.errors import InputError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
+# How a state file starts. The number of its format follows.
+STATE_MAGIC = b"errbar state "
+
 _TABLE_NAME = re.compile(
     r"^part-|\.(csv|tsv|parquet|pq|arrow|feather|ipc|json|jsonl|ndjson|xlsx|npz)"
     r"(\.(gz|zstd?|bz2|xz))?$",

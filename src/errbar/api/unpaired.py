@@ -10,11 +10,11 @@ from errbar.api.evaluation import Evaluation
 from errbar.api.evaluator import Evaluator
 from errbar.engine.state import Run
 from errbar.errors import InputError, listing
+from errbar.files import STATE_MAGIC
 from errbar.inputs.request import InOrder, predictions
 from errbar.inputs.resolve import Tables
 from errbar.options import DEFAULTS, ReportOptions, updated
 from errbar.state_file import codec
-from errbar.state_file.container import MAGIC
 
 _OPTIONS_OF_STATES = {*ReportOptions.__annotations__, "max_worse", "unpaired", "pictures"}
 
@@ -22,7 +22,7 @@ _OPTIONS_OF_STATES = {*ReportOptions.__annotations__, "max_worse", "unpaired", "
 def _is_saved(table: Any) -> bool:
     if isinstance(table, str | os.PathLike) and os.access(table, os.R_OK) and Path(table).is_file():
         with Path(table).open("rb") as stream:
-            return stream.read(len(MAGIC)) == MAGIC
+            return stream.read(len(STATE_MAGIC)) == STATE_MAGIC
     return isinstance(table, Evaluator)
 
 

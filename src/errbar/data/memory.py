@@ -29,7 +29,12 @@ _FORMS = {"number": "amounts", "auto": "amounts", "label": "labels", "text": "la
 
 
 class MemorySource(Source):
-    """Columns that are already in memory. Each is converted only when it is first wanted."""
+    """Columns that are already in memory. Each is converted only when it is first wanted.
+
+    `remarks` tell how they came to be there, and which of those read so far are durations.
+    """
+
+    remarks: Sequence[Note] = ()
 
     def __init__(
         self,
@@ -42,7 +47,6 @@ class MemorySource(Source):
         self.name, self.columns, self.paths, self.untyped = name, tuple(columns), paths, bool(paths)
         self._given, self._locate = columns, locate
         self._adapted: dict[tuple[str, str], Any] = {}  # By name and form.
-        self._durations: tuple[Note, ...] = ()
         self._notes: tuple[Note, ...] = ()
 
     @property
@@ -52,8 +56,8 @@ class MemorySource(Source):
 
     @property
     def notes(self) -> Sequence[Note]:
-        """Which of the columns read so far are durations, and whether their indexes disagree."""
-        return self._durations + self._notes
+        """The remarks, and whether the indexes of the columns read so far disagree."""
+        return (*self.remarks, *self._notes)
 
     def head(self, wanted: Sequence[Column]) -> Batch:
         """The first rows."""
@@ -82,7 +86,7 @@ class MemorySource(Source):
             given, convert = self._given[name], unadapted if form == "raw" else adapt
             if form == "amounts" and (seconds := held_seconds(given)) is not None:
                 given, message = seconds, f"{wanted} holds durations, read as seconds"
-                self._durations += (Note("durations", "info", message),)
+                self.remarks = (*self.remarks, Note("durations", "info", message))
             column = given if isinstance(given, Labels) else convert(given, str(wanted))
             for (other, _), earlier in self._adapted.items():
                 self._check_aligned(name, column.shape[0], other, earlier.shape[0])

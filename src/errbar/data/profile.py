@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
 from itertools import islice
 from typing import TypeVar
 
@@ -45,13 +44,17 @@ class Profile:
         """The answers of some batches to a question, joined in order."""
         weight = [Column(self.request.weight, "number")] if self.request.weight else []
         wanted = list(dict.fromkeys([*wanted, *weight]))
-        ask = partial(_answer, question, self.request)
-        if flattening := self._flattening:
-            ask, wanted = (
-                partial(_of_positions, ask, flattening, wanted),
-                flattening.sources(wanted),
-            )
-        return self.ask_raw(wanted, ask, join, about)
+        request, flattening = self.request, self._flattening
+
+        def ask(batch: Batch) -> T:
+            table = Table(flattening.flattened(batch, wanted)[0] if flattening else batch, request)
+            # A row of weight zero is no row, so a label that only pads a batch is no class.
+            weight = table.numbers.get(request.weight or "")
+            if weight is not None and weight.ndim == 1 and not weight.all():
+                table.drop(weight == 0, "weightless")
+            return question(table)
+
+        return self.ask_raw(flattening.sources(wanted) if flattening else wanted, ask, join, about)
 
     def ask_raw(
         self,
@@ -61,10 +64,18 @@ class Profile:
         about: str = "values",
     ) -> T:
         """The same for a question about batches as they come."""
+
+        def of_partition(source: Source) -> T:
+            answers: list[T] = []
+            for batch in source.batches(wanted):
+                answers.append(ask(batch))
+                answers = [join(answers)] if len(answers) > 8 else answers
+            return join(answers)
+
         self.asked.append(about)
         if not self.whole:
             return self.source.first(wanted, ask)
-        return self.source.reduce(wanted, partial(_answers, wanted, ask, join), join)
+        return self.source.reduce(wanted, of_partition, join)
 
     @cached_property
     def shapes(self) -> dict[Field, tuple[int, ...]]:
@@ -76,7 +87,9 @@ class Profile:
     def shapes_of(self, readings: Mapping[Field, Reading]) -> dict[Field, tuple[int, ...]]:
         """The shape of some fields in each row. Of uneven sequences, it is the longest's."""
         lone = {x: Column(x.keys[0], reading) for x, reading in readings.items() if not x.keys[1:]}
-        found = self.source.first(list(lone.values()), partial(_shapes, lone)) if lone else {}
+        wanted = list(lone.values())
+        shapes = self.source.first(wanted, lambda x: list(map(x.shape, wanted))) if lone else []
+        found = dict(zip(lone, shapes, strict=True))
         return {field: found.get(field, (len(field.keys),)) for field in readings}
 
     @property
@@ -85,7 +98,7 @@ class Profile:
         if self.request.truth is None or self.request.truth.keys[1:]:
             return False
         column = Column(self.request.truth.keys[0], "auto")
-        return self.source.first([column], partial(_is_ragged, column))
+        return self.source.first([column], lambda x: isinstance(x.adapted(column), Ragged))
 
     @cached_property
     def widths(self) -> dict[Field, int]:
@@ -125,7 +138,7 @@ class Profile:
         if request.settings["classes"] or any(model.numbers for model in request.models):
             return self
         columns = [Column(field.keys[0], "label") for field in request.fields]
-        orders = self.source.first(columns, partial(_orders, columns))
+        orders = self.source.first(columns, lambda batch: list(map(batch.order, columns)))
         order = max(orders, key=len)
         # Rising numbers need no order, and one column's may be only those that it happens to hold.
         rising = not any(isinstance(x, str) for x in order) and list(order) == sorted(order)
@@ -152,46 +165,6 @@ class Profile:
         if edges[0] == values.min() < values.max():
             edges[0] = values[values > edges[0]].min()
         return tuple(np.unique(edges).tolist())
-
-
-def _answer(question: Callable[[Table], T], request: Request, batch: Batch) -> T:
-    table = Table(batch, request)
-    # A row of weight zero is no row, so a label that only pads a batch is no class.
-    weight = table.numbers.get(request.weight or "")
-    if weight is not None and weight.ndim == 1 and not weight.all():
-        table.drop(weight == 0, "weightless")
-    return question(table)
-
-
-def _answers(
-    wanted: Sequence[Column],
-    ask: Callable[[Batch], T],
-    join: Callable[[Sequence[T]], T],
-    source: Source,
-) -> T:
-    answers: list[T] = []
-    for batch in source.batches(wanted):
-        answers.append(ask(batch))
-        answers = [join(answers)] if len(answers) > 8 else answers
-    return join(answers)
-
-
-def _of_positions(
-    ask: Callable[[Batch], T], flattening: Flattening, wanted: Sequence[Column], batch: Batch
-) -> T:
-    return ask(flattening.flattened(batch, wanted)[0])
-
-
-def _shapes(columns: Mapping[Field, Column], batch: Batch) -> dict[Field, tuple[int, ...]]:
-    return {field: batch.shape(column) for field, column in columns.items()}
-
-
-def _is_ragged(column: Column, batch: Batch) -> bool:
-    return isinstance(batch.adapted(column), Ragged)
-
-
-def _orders(columns: Sequence[Column], batch: Batch) -> list[tuple[Label, ...]]:
-    return [batch.order(column) for column in columns]
 
 
 def _labels(parts: Iterable[Iterable[Label | None]]) -> tuple[Label, ...]:

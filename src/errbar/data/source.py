@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from errbar.arrays import Label
+from errbar.arrays import Array, Label
 from errbar.data.by_class import ByClass
 from errbar.data.columns import adapt, declared_order, rows_of, to_numbers
 from errbar.data.labels import Labels, as_label, parse_id, parse_label
@@ -116,6 +116,9 @@ class Batch:
 class Source(ABC):
     """A table that can be read any number of times, here or on the workers that hold it.
 
+    The functions given to `first`, `reduce` and `grouped` may be sent to those workers. They can be
+    closures, but must not hold the source itself.
+
     Attributes:
         name: What a report calls it.
         columns: The names of all its columns.
@@ -186,6 +189,36 @@ class Source(ABC):
         return wrap(self)
 
 
+class Wrapper(Source):
+    """A source that is known by the facts of another."""
+
+    def __init__(self, source: Source) -> None:
+        self.name, self.columns, self.paths = source.name, source.columns, source.paths
+        self.untyped, self.ordered = source.untyped, source.ordered
+        self.most_bytes, self.saved_index = source.most_bytes, source.saved_index
+        self._source = source
+
+    @property
+    def rows(self) -> int | None:
+        """The other's rows."""
+        return self._source.rows
+
+    @property
+    def nested(self) -> Sequence[str]:
+        """The other's nested names."""
+        return self._source.nested
+
+    @property
+    def blanks(self) -> Sequence[int]:
+        """The other's blank lines."""
+        return self._source.blanks
+
+    @property
+    def notes(self) -> Sequence[Note]:
+        """What was assumed in reading the other."""
+        return self._source.notes
+
+
 def at_row(index: int) -> str:
     """Where a value of an array is, for a message."""
     return f"row {index}"
@@ -194,6 +227,11 @@ def at_row(index: int) -> str:
 def shifted(locate: Locate, start: int, row: int) -> str:
     """Where a row is, in a piece that begins at some row of a whole."""
     return locate(start + row)
+
+
+def among(locate: Locate, rows: Array) -> Locate:
+    """Where each of some chosen rows is."""
+    return lambda row: locate(int(rows[row]))
 
 
 def batch_rows(width: int) -> int:

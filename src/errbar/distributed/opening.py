@@ -1,7 +1,7 @@
 """Dask and Spark data frames, and files that a scheduler's workers read, as sources."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -12,12 +12,11 @@ from errbar.data.columns import frames
 from errbar.data.memory import MemorySource
 from errbar.data.source import Column, Source
 from errbar.distributed.on_dask import DaskPartitions, connected
-from errbar.distributed.partitions import Partitions, Piece
-from errbar.distributed.regrouping import regrouped
+from errbar.distributed.partitions import Partitions
 from errbar.distributed.source import DistributedSource, open_piece
 from errbar.errors import InputError, quote
 from errbar.inputs.request import require_edges
-from errbar.inputs.resolve import is_paths
+from errbar.inputs.tables import is_paths
 from errbar.io.options import checked
 from errbar.io.paths import part_files
 from errbar.io.tables import open_table
@@ -46,17 +45,15 @@ def on_workers(
         )
     opener = partial(open_piece, checked(options))
     if scheduler is None:
-        header: Source = MemorySource(
-            dict.fromkeys(map(str, data.columns)), f"a {_library(data)} table"
-        )
-        yield DistributedSource(header, partial(_of_frame, data), opener)
+        names = MemorySource(dict.fromkeys(map(str, data.columns)), f"a {_library(data)} table")
+        yield DistributedSource(names, partial(_of_frame, data), opener)
         return
     if not is_paths(each) or "-" in each:
         raise InputError("`scheduler` needs files that its workers can read; pass a path or a glob")
     header = open_table(each, options)
     with connected(scheduler) as client:
         files = DaskPartitions.of_files(part_files(each), client)
-        yield DistributedSource(header, partial(_of_files, files, opener), opener)
+        yield DistributedSource(header, partial(files.regrouped, opener), opener)
 
 
 def _library(data: Any) -> str | None:
@@ -82,12 +79,3 @@ def _of_frame(frame: Any, wanted: Sequence[Column], key: Column | None) -> Parti
     except ImportError:
         raise InputError("reading Spark needs pyarrow; install it with errbar[spark]") from None
     return SparkPartitions.of_frame(frame, columns, key.name if key else None)
-
-
-def _of_files(
-    files: DaskPartitions,
-    opener: Callable[[Piece], Source],
-    wanted: Sequence[Column],
-    key: Column | None,
-) -> Partitions:
-    return regrouped(files, opener, wanted, key) if key and files.parts[1:] else files

@@ -1,7 +1,7 @@
 """With no table, the options are the values themselves: arrays, or the files that hold them."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from errbar.data.columns import axis_labels, table_columns
@@ -20,17 +20,6 @@ _READINGS: Mapping[str, Reading] = {
     **dict.fromkeys((*BY_CLASS, "rank", "weight"), "number"),
     **dict.fromkeys(("id", "query", "item", "cluster", "average_over"), "text"),
 }
-
-
-class Remarked(MemorySource):
-    """Columns in memory, with `remarks` on how they came to be there."""
-
-    remarks: Sequence[Note] = ()
-
-    @property
-    def notes(self) -> Sequence[Note]:
-        """The remarks, and whether the columns' indexes disagree."""
-        return [*self.remarks, *super().notes]
 
 
 class Arrays:
@@ -65,7 +54,7 @@ class Arrays:
         def locate(row: int) -> str:
             return " and ".join(dict.fromkeys(place(row) for place in places))
 
-        source = Remarked(self._columns, ", ".join(names), paths=paths, locate=locate)
+        source = MemorySource(self._columns, ", ".join(names), paths=paths, locate=locate)
         message = f"the lines of {listing(dict.fromkeys(names))} are paired by position"
         paired = [Note("paired_by_position", "info", message)] * (len(self._columns) > 1)
         source.remarks = [*self._notes, *paired, *doubts(self._texts, self._options)]

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from errbar.data.columns import table_columns
 from errbar.data.memory import MemorySource
-from errbar.data.source import Batch, Column, Source
+from errbar.data.source import Batch, Column, Source, Wrapper
 from errbar.inputs.columns import Columns
 from errbar.notes import Note
 from errbar.options import Options, updated
@@ -21,36 +20,6 @@ class Derivation(NamedTuple):
 
     needs: tuple[Column, ...]
     make: Callable[[Batch, Sequence[Column]], Any]
-
-
-class Wrapper(Source):
-    """A source that is known by the facts of another."""
-
-    def __init__(self, source: Source) -> None:
-        self.name, self.columns, self.paths = source.name, source.columns, source.paths
-        self.untyped, self.ordered = source.untyped, source.ordered
-        self.most_bytes, self.saved_index = source.most_bytes, source.saved_index
-        self._source = source
-
-    @property
-    def rows(self) -> int | None:
-        """The other's rows."""
-        return self._source.rows
-
-    @property
-    def nested(self) -> Sequence[str]:
-        """The other's nested names."""
-        return self._source.nested
-
-    @property
-    def blanks(self) -> Sequence[int]:
-        """The other's blank lines."""
-        return self._source.blanks
-
-    @property
-    def notes(self) -> Sequence[Note]:
-        """What was assumed in reading the other."""
-        return self._source.notes
 
 
 class Derived(Wrapper):
@@ -74,46 +43,38 @@ class Derived(Wrapper):
 
     def batches(self, wanted: Sequence[Column]) -> Iterator[Batch]:
         """All the rows."""
-        return map(
-            partial(_completed, self._made, wanted), self._source.batches(self._needs(wanted))
-        )
+        return map(self._completing(wanted), self._source.batches(self._needs(wanted)))
 
     def head(self, wanted: Sequence[Column]) -> Batch:
         """The first rows."""
-        return _completed(self._made, wanted, self._source.head(self._needs(wanted)))
+        return self._completing(wanted)(self._source.head(self._needs(wanted)))
 
     def first(self, wanted: Sequence[Column], ask: Callable[[Batch], T]) -> T:
         """A function of the first rows, called where they are."""
-        completing = partial(_completed, self._made, wanted)
-        return self._source.first(self._needs(wanted), partial(composed, ask, completing))
+        completed = self._completing(wanted)
+        return self._source.first(self._needs(wanted), lambda batch: ask(completed(batch)))
 
     def reduce(
         self, wanted: Sequence[Column], ask: Callable[[Source], T], join: Callable[[Sequence[T]], T]
     ) -> T:
         """A function of each partition, joined in order."""
-        deriving = partial(Derived, made=self._made)
-        return self._source.reduce(self._needs(wanted), partial(composed, ask, deriving), join)
+        made = self._made
+        return self._source.reduce(self._needs(wanted), lambda x: ask(Derived(x, made)), join)
 
     def grouped(
         self, key: Column, wanted: Sequence[Column], wrap: Callable[[Source], Source]
     ) -> Source:
         """Rows that share a joint key share its first part, so that will do to group them."""
-        deriving = partial(Derived, made=self._made)
-        return self._source.grouped(
-            self._needs([key])[0], self._needs(wanted), partial(composed, wrap, deriving)
-        )
+        made, key = self._made, self._needs([key])[0]
+        return self._source.grouped(key, self._needs(wanted), lambda x: wrap(Derived(x, made)))
 
+    def _completing(self, wanted: Sequence[Column]) -> Callable[[Batch], Batch]:
+        made = self._made
 
-def composed(outer: Callable[[Any], T], inner: Callable[[Any], Any], argument: Any) -> T:
-    """One function after another, in a form that can be pickled."""
-    return outer(inner(argument))
+        def column(batch: Batch, x: Column) -> Any:
+            return made[x].make(batch, made[x].needs) if x in made else batch.columns[x]
 
-
-def _completed(made: Mapping[Column, Derivation], wanted: Sequence[Column], batch: Batch) -> Batch:
-    columns = {
-        x: made[x].make(batch, made[x].needs) if x in made else batch.columns[x] for x in wanted
-    }
-    return replace(batch, columns=columns)
+        return lambda batch: replace(batch, columns={x: column(batch, x) for x in wanted})
 
 
 def joint(names: Sequence[str]) -> Derivation:

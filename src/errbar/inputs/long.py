@@ -11,10 +11,9 @@ import polars as pl
 from errbar.arrays import Array, runs
 from errbar.data.matching import Keys
 from errbar.data.request import Field, Model, Request
-from errbar.data.source import Batch, Column, Source
+from errbar.data.source import Batch, Column, Source, Wrapper, among
 from errbar.errors import InputError, quote
 from errbar.inputs.columns import Columns
-from errbar.inputs.derived import Wrapper, composed
 from errbar.inputs.request import only_column
 from errbar.io.ids import codes_among, read_ids
 from errbar.io.join import Join, JoinedSource, TableColumn, left_out_notes
@@ -86,8 +85,8 @@ class _OneModel(Wrapper):
 
     def batches(self, wanted: Sequence[Column]) -> Iterator[Batch]:
         rows, whole = self._table.rows(self._model, wanted), self._table.whole
-        columns, locate = {column: whole.columns[column][rows] for column in wanted}, whole.locate
-        yield Batch(columns, len(rows), lambda row: locate(int(rows[row])), self.untyped)
+        columns = {column: whole.columns[column][rows] for column in wanted}
+        yield Batch(columns, len(rows), among(whole.locate, rows), self.untyped)
 
 
 def _split(source: Source, column: str, models: Sequence[str]) -> dict[str, Source]:
@@ -184,10 +183,10 @@ class _OnWorkers(Wrapper):
     @property
     def notes(self) -> Sequence[Note]:
         """What the join leaves out takes a pass of its own, as a partition may lose every row."""
-        how, counts = self._how, (0, 0)
+        how, widen, counts = self._how, self._widen, (0, 0)
         if how.drops_unmatched or (how.drops_missing and how.keys[0].samples):
-            count = partial(composed, JoinedSource.left_out, self._widen)
-            counts = self._regrouped(self._id, [], _itself).reduce([self._id], count, _added)
+            pieces = self._regrouped(self._id, [], lambda x: x)
+            counts = pieces.reduce([self._id], lambda x: widen(x).left_out(), _added)
         return [*self._source.notes, *left_out_notes(*counts)]
 
     def batches(self, wanted: Sequence[Column]) -> Iterator[Batch]:
@@ -204,12 +203,8 @@ class _OnWorkers(Wrapper):
     def grouped(
         self, key: Column, wanted: Sequence[Column], wrap: Callable[[Source], Source]
     ) -> Source:
-        own = key._replace(name=self._how.places[key.name][0].name)
-        return self._regrouped(own, wanted, partial(composed, wrap, self._widen))
-
-
-def _itself(source: Source) -> Source:
-    return source
+        own, widen = key._replace(name=self._how.places[key.name][0].name), self._widen
+        return self._regrouped(own, wanted, lambda x: wrap(widen(x)))
 
 
 def _added(counts: Sequence[tuple[int, int]]) -> tuple[int, int]:

@@ -17,7 +17,7 @@ from errbar.inputs.columns import Columns
 from errbar.inputs.derived import Derived, joint, with_joint_arrays, with_joint_columns
 from errbar.inputs.infer_columns import as_flags
 from errbar.inputs.request import baseline_first, build_request, predictions
-from errbar.inputs.tables import is_paths as is_paths
+from errbar.inputs.tables import is_paths
 from errbar.inputs.tables import open_data as open_data
 from errbar.io.paths import part_files
 from errbar.notes import Note

@@ -1,18 +1,18 @@
 """`where`: the rows of a source for which a condition holds, here or on its workers."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
+from operator import itemgetter
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from errbar.arrays import Array, Label
+from errbar.arrays import Array
 from errbar.data.columns import rows_of
-from errbar.data.source import Batch, Column, Source
+from errbar.data.source import Batch, Column, Source, Wrapper, among
 from errbar.errors import InputError, NoneKeptError, NoRowsError, counted, quote
 from errbar.inputs.columns import Columns
 from errbar.inputs.condition import Condition, RowTest
-from errbar.inputs.derived import Wrapper
 from errbar.io.source import FileColumns
 from errbar.notes import LeftOutNote, Note
 from errbar.options import Options
@@ -46,24 +46,11 @@ def before_join(
     return [filtered(x, options) if can else x for x, can in zip(tables, holds, strict=True)], None
 
 
-@dataclass(frozen=True, slots=True)
-class _KeptBatch(Batch):
-    orders: Callable[[Column], tuple[Label, ...]] | None = None
-
-    def order(self, column: Column) -> tuple[Label, ...]:
-        return self.orders(column) if self.orders else ()
-
-
 def _taken(batch: Batch, rows: Array, wanted: Sequence[Column]) -> Batch:
-    columns: Mapping[Column, Any]
-    if isinstance(batch.columns, FileColumns):  # The text of the other rows need not make sense.
-        columns = batch.columns.take(rows, wanted)
-    else:
-        columns = {column: rows_of(batch.columns[column], rows) for column in wanted}
-    locate = batch.locate
-    return _KeptBatch(
-        columns, len(rows), lambda row: locate(int(rows[row])), batch.untyped, orders=batch.order
-    )
+    columns, size, locate = batch.columns, len(rows), among(batch.locate, rows)
+    if isinstance(columns, FileColumns):  # The text of the other rows need not make sense.
+        return replace(batch, columns=columns.take(rows, wanted), size=size, locate=locate)
+    return Batch({x: rows_of(columns[x], rows) for x in wanted}, size, locate, batch.untyped)
 
 
 class _Rows(Wrapper):
@@ -114,10 +101,9 @@ class Filtered(_Rows):
     def notes(self) -> Sequence[Note]:
         """The source's own, and how many rows were left out."""
         if self.counts is None:
-            ask = partial(_answer, self._test, None, _exhaust)
-            self.counts = self._whole.reduce(
-                self._test.widened([]), ask, partial(_joined, len)
-            ).counts
+            ask = partial(_answer, self._test, lambda kept: sum(x.size for x in kept.batches([])))
+            answer = self._whole.reduce(self._test.widened([]), ask, partial(_joined, sum))
+            self.counts = answer.counts
         kept, read = self.counts or (0, 0)
         message = (
             f"kept the {counted(kept, 'row')} of {self.name} where {self._test.condition.text}, "
@@ -127,21 +113,24 @@ class Filtered(_Rows):
 
     def first(self, wanted: Sequence[Column], ask: Callable[[Batch], T]) -> T:
         """A function of the first rows that are kept, however far in they are."""
-        question = partial(_of_head, self._test, wanted, ask)
-        if not self._grouping and (
-            given := self._source.first(self._test.widened(wanted), question)
-        ):
+        test = self._test
+
+        def of_head(head: Batch) -> list[T]:
+            rows = test.rows(head)  # If few are kept, they are too few to go by.
+            return [ask(_taken(head, rows, wanted))] if 8 * len(rows) > head.size else []
+
+        if not self._grouping and (given := self._source.first(test.widened(wanted), of_head)):
             return given[0]
-        return self.reduce(wanted, partial(_of_first_batch, wanted, ask), _earliest)
+        return self.reduce(wanted, lambda kept: kept.first(wanted, ask), itemgetter(0))
 
     def reduce(
         self, wanted: Sequence[Column], ask: Callable[[Source], T], join: Callable[[Sequence[T]], T]
     ) -> T:
         """A function of each partition that has any rows left, joined in order."""
-        wanted, wrap = self._grouping or (wanted, None)
+        wanted, wrap = self._grouping or (wanted, lambda x: x)
         given, counts = self._source.reduce(
             self._test.widened(wanted),
-            partial(_answer, self._test, wrap, ask),
+            partial(_answer, self._test, lambda kept: ask(wrap(kept))),
             partial(_joined, join),
         )
         self.counts = counts or self.counts
@@ -153,7 +142,8 @@ class Filtered(_Rows):
         self, key: Column, wanted: Sequence[Column], wrap: Callable[[Source], Source]
     ) -> Source:
         """The rows are dealt out first, so that they are filtered and counted in one pass."""
-        if (dealt := self._source.grouped(key, self._test.widened(wanted), _same)) is self._source:
+        dealt = self._source.grouped(key, self._test.widened(wanted), lambda x: x)
+        if dealt is self._source:
             return wrap(self)
         regrouped = copy(self)
         vars(regrouped).update(_source=dealt, _grouping=(wanted, wrap))
@@ -170,15 +160,10 @@ def _column(resolver: Any, name: str) -> str:
     return key
 
 
-def _answer(
-    test: RowTest,
-    wrap: Callable[[Source], Source] | None,
-    ask: Callable[[Source], T],
-    piece: Source,
-) -> _Answer[T]:
+def _answer(test: RowTest, ask: Callable[[Source], T], piece: Source) -> _Answer[T]:
     rows = _Rows(piece, test)
     try:
-        return _Answer([ask(wrap(rows) if wrap else rows)], rows.counts)
+        return _Answer([ask(rows)], rows.counts)
     except NoRowsError:
         if rows.counts is None:
             raise
@@ -186,33 +171,7 @@ def _answer(
 
 
 def _joined(join: Callable[[Sequence[T]], Any], answers: Sequence[_Answer[T]]) -> _Answer[T]:
-    given, counts = (
-        [x for one in answers for x in one.given],
-        [x.counts for x in answers if x.counts],
-    )
+    given = [x for one in answers for x in one.given]
+    counts = [x.counts for x in answers if x.counts]
     total = sum(kept for kept, _ in counts), sum(read for _, read in counts)
     return _Answer([join(given)] if given else [], total if len(counts) == len(answers) else None)
-
-
-def _of_head(
-    test: RowTest, wanted: Sequence[Column], ask: Callable[[Batch], T], head: Batch
-) -> list[T]:
-    """The answer, unless too few of the first rows are kept to go by."""
-    rows = test.rows(head)
-    return [ask(_taken(head, rows, wanted))] if 8 * len(rows) > head.size else []
-
-
-def _of_first_batch(wanted: Sequence[Column], ask: Callable[[Batch], T], source: Source) -> T:
-    return source.first(wanted, ask)
-
-
-def _exhaust(source: Source) -> int:
-    return sum(batch.size for batch in source.batches([]))
-
-
-def _earliest(answers: Sequence[T]) -> T:
-    return answers[0]
-
-
-def _same(source: Source) -> Source:
-    return source

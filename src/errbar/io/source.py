@@ -14,7 +14,7 @@ from errbar.arrays import Array, Label
 from errbar.caching import cached_property
 from errbar.data.columns import adapt, declared_order
 from errbar.data.labels import as_label, parse_label
-from errbar.data.source import HEAD_ROWS, Batch, Column, Source, batch_rows
+from errbar.data.source import HEAD_ROWS, Batch, Column, Source, among, batch_rows
 from errbar.errors import InputError, NoRowsError, counted, listing, quote
 from errbar.io.dialects.text_column import is_numeric
 from errbar.io.options import MOST_COLUMNS
@@ -213,11 +213,9 @@ class FileColumns(Mapping[Column, Any]):
 
     def take(self, rows: Array, wanted: Sequence[Column]) -> "FileColumns":
         """Some rows of some columns, not yet interpreted."""
-        columns, _, locate = self._chunk
-        some = {name: columns[name].gather(rows) for name, _ in wanted}
-        return FileColumns(
-            Chunk(some, len(rows), lambda k: locate(int(rows[k]))), wanted, self._make
-        )
+        some = {name: self._chunk.columns[name].gather(rows) for name, _ in wanted}
+        chunk = Chunk(some, len(rows), among(self._chunk.locate, rows))
+        return FileColumns(chunk, wanted, self._make)
 
     def __getitem__(self, column: Column) -> Any:
         if self._made[column] is None:

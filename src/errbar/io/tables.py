@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from errbar.data.source import Source
 from errbar.errors import InputError
-from errbar.files import PathLike
+from errbar.files import STATE_MAGIC, PathLike
 from errbar.io.numpy_files import open_archive, open_array
 from errbar.io.options import ReadOptions, checked
 from errbar.io.paths import File, part_files, unreadable
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _MAGIC = re.compile(
     rb"(?P<parquet>PAR1[\x00-\x1f])|(?P<arrow>ARROW1\0)|(?P<arrow_stream>\xff{4})"
     rb"|(?P<npy>\x93NUMPY)|(?P<zip>PK\x03\x04)|(?P<workbook>\xd0\xcf\x11\xe0)"
-    rb"|(?P<pickle>\x80[\x02-\x05])|(?P<state>errbar state \d+\n)"
+    rb"|(?P<pickle>\x80[\x02-\x05])|(?P<state>%b\d+\n)" % STATE_MAGIC
 )
 _BINARY_SUFFIXES = (".parquet", ".pq", ".arrow", ".feather", ".ipc", ".npy", ".npz", ".xlsx")
 _JSON_NAME = re.compile(r"\.(json|jsonl|ndjson)(\.\w+)?$", re.IGNORECASE)

@@ -17,10 +17,10 @@ import numpy as np
 
 from errbar.arrays import Array
 from errbar.errors import InputError
+from errbar.files import STATE_MAGIC
 
 FORMAT = 1
-MAGIC = b"errbar state "
-_FIRST_LINE = re.compile(MAGIC + rb"(\d{1,9})\n")
+_FIRST_LINE = re.compile(STATE_MAGIC + rb"(\d{1,9})\n")
 _DIGEST_BYTES = hashlib.sha256().digest_size
 _BLOCK_BYTES = 1 << 20
 
@@ -37,7 +37,7 @@ class _Hashing:
 def seal(stream: BinaryIO, document: Mapping[str, Any], arrays: Sequence[Array]) -> None:
     """Write a document and the arrays that it refers to."""
     out = _Hashing(stream)
-    out.write(MAGIC + f"{FORMAT}\n".encode())
+    out.write(STATE_MAGIC + f"{FORMAT}\n".encode())
     out.write(json.dumps({**document, "arrays": len(arrays)}).encode() + b"\n")
     for array in arrays:
         np.lib.format.write_array(out, array, allow_pickle=False)

@@ -10,9 +10,8 @@ import numpy as np
 
 from errbar.arrays import Array
 from errbar.data.request import Request
-from errbar.data.source import Batch, Column, Source
+from errbar.data.source import Batch, Column, Source, Wrapper
 from errbar.errors import InputError, counted, listing, quote
-from errbar.inputs.derived import Wrapper, composed
 from errbar.inputs.resolve import Input
 from errbar.notes import Note
 from errbar.tasks.ranking.list_columns import (
@@ -112,7 +111,7 @@ class ListSource(Wrapper):
     ) -> T:
         """A function of each partition. Queries are whole, so no row need move."""
         wrap = partial(ListSource, request=self._request, separator=self._separator)
-        return self._source.reduce(_held(self._request, wanted), partial(composed, ask, wrap), join)
+        return self._source.reduce(_held(self._request, wanted), lambda x: ask(wrap(x)), join)
 
 
 def _held(request: Request, wanted: Sequence[Column]) -> list[Column]:

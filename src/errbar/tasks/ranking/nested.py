@@ -13,7 +13,6 @@ from errbar.arrays import Array
 from errbar.data.memory import MemorySource
 from errbar.data.source import Batch, Column
 from errbar.errors import InputError, counted, listing, quote
-from errbar.inputs.arrays import Remarked
 from errbar.io.paths import File
 from errbar.io.text import decoded
 from errbar.notes import Note
@@ -59,7 +58,7 @@ def list_table(
     kept = {q: x for q, x in lists.items() if column == "ranked" or not is_list(x) or len(x)}
     queries = list(kept)
     columns = {"query": np.fromiter(kept, object, len(kept)), column: list(kept.values())}
-    table = Remarked(columns, name, paths=paths, locate=lambda row: f"{name}[{queries[row]!r}]")
+    table = MemorySource(columns, name, paths=paths, locate=lambda row: f"{name}[{queries[row]!r}]")
     table.remarks = _unjudged(name, len(lists) - len(kept))
     return table
 
@@ -99,7 +98,7 @@ def record_table(records: Sequence[Any], name: str, number: str) -> MemorySource
     return MemorySource(dict(zip(map(str, names), columns, strict=True)), name)
 
 
-class _Nested(Remarked):
+class _Nested(MemorySource):
     """Locates a row by its keys, since a dict has no row numbers."""
 
     def batches(self, wanted: Sequence[Column]) -> Iterator[Batch]:
