@@ -233,3 +233,22 @@ def test_the_process_exits_with_the_gates_code(errbar):
     line = [sys.executable, "-m", "errbar", *EVALUATE.split(), "--require", "accuracy>=0.99"]
     done = subprocess.run([*line, "--format", "json"], capture_output=True, text=True)
     assert (done.returncode, json.loads(done.stdout)["gate"]["outcome"]) == (1, "failed")
+
+
+def test_help_says_what_each_command_does(errbar, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+    listed = dict(re.findall(r"^│ ([a-z]+) +(.*?) *│$", errbar("--help").out, re.MULTILINE))
+    assert " ".join(listed) == "evaluate compare leaderboard threshold merge fit predict metrics"
+    assert listed["metrics"] == "List the metrics, or describe some."
+    for name, summary in listed.items():
+        assert summary.endswith(".")
+        assert f"\n{summary}\n" in errbar(f"{name} --help").out
+
+
+def test_a_command_loads_only_what_it_shows(errbar):
+    script = f"import sys; from errbar.cli.main import run; run({EVALUATE.split()}); "
+    script += "print(*sys.modules, file=sys.stderr)"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    loaded = set(done.stderr.split())
+    assert "errbar.reports.terminal" in loaded
+    assert not loaded & {"errbar.cli.fit", "errbar.cli.merge", "rich", "jinja2", "matplotlib"}

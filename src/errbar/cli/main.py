@@ -8,6 +8,7 @@ import sys
 import traceback
 from collections.abc import Sequence
 from contextlib import suppress
+from importlib import import_module
 from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
@@ -18,15 +19,12 @@ from errbar.errors import InputError, printable, suggestion
 from errbar.version import __version__
 
 BAD_INPUT, BUG, INTERRUPTED, PIPE_CLOSED = 2, 70, 130, 141
+# Each command is the function of its name in this module of `errbar.cli`.
 COMMANDS = {
-    "evaluate": "errbar.cli.evaluate:evaluate",
-    "compare": "errbar.cli.evaluate:compare",
-    "leaderboard": "errbar.cli.evaluate:leaderboard",
-    "threshold": "errbar.cli.evaluate:threshold",
-    "merge": "errbar.cli.merge:merge",
-    "fit": "errbar.cli.fit:fit",
-    "predict": "errbar.cli.fit:predict",
-    "metrics": "errbar.cli.metrics:metrics",
+    **dict.fromkeys(["evaluate", "compare", "leaderboard", "threshold"], "evaluate"),
+    "merge": "merge",
+    **dict.fromkeys(["fit", "predict"], "fit"),
+    "metrics": "metrics",
 }
 _EXIT_CODES = (
     "Exit codes: 0 done, 1 a gate failed, 2 bad input or usage, 3 a gate could not be decided, "
@@ -34,7 +32,8 @@ _EXIT_CODES = (
 )
 
 
-def _app() -> App:
+def _app(words: Sequence[str]) -> App:
+    """The parser. Flags take time to build, so if the words start with a command it is alone."""
     app = App(
         "errbar",
         help="Measure machine-learning models, with an honest interval on every number.",
@@ -47,8 +46,8 @@ def _app() -> App:
         suppress_keyboard_interrupt=False,
         result_action="return_int_as_exit_code_else_zero",
     )
-    for position, (name, path) in enumerate(COMMANDS.items()):
-        app.command(path, name=name, sort_key=position)
+    for position, name in enumerate(COMMANDS.keys() & words[:1] or COMMANDS):
+        app.command(getattr(import_module(f"errbar.cli.{COMMANDS[name]}"), name), sort_key=position)
     return app
 
 
@@ -58,9 +57,9 @@ def run(arguments: Sequence[str] | None = None) -> int:
         return _fail(
             BAD_INPUT, f"standard output is closed; to discard it, send it to {os.devnull}"
         )
-    TYPED.set(sys.argv[1:] if arguments is None else arguments)
+    TYPED.set(words := sys.argv[1:] if arguments is None else arguments)
     try:
-        code = _app()(arguments, print_error=False, exit_on_error=False)
+        code = _app(words)(words, print_error=False, exit_on_error=False)
         sys.stdout.flush()
     except (InputError, CycloptsError) as error:
         return _fail(BAD_INPUT, with_flags(_explained(error)))
@@ -89,8 +88,9 @@ def _explained(error: InputError | CycloptsError) -> str:
         return str(error)
     if not isinstance(own, StrayFlagError):
         return str(own)
-    command = _app()[next(iter(error.command_chain or ()))]
-    flags = (name for x in command.assemble_argument_collection() if x.show for name in x.names)
+    name = next(iter(error.command_chain or ()))
+    command = _app([name])[name]
+    flags = (flag for x in command.assemble_argument_collection() if x.show for flag in x.names)
     # Any two flags are somewhat alike, since both start with hyphens.
     return f"{own}{suggestion(own.flag, flags, 0.75) or '; see --help'}"
 
