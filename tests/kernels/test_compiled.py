@@ -18,6 +18,8 @@ RNG = np.random.default_rng(0)
 N = 5000
 BINARY, THREE, VALUE = RNG.integers(0, 2, N), RNG.integers(0, 3, N), RNG.lognormal(size=N)
 GRADES = RNG.integers(-1, 3, (N, 12))
+# Floats that differ only in their last bits, or only in sign, and the infinities.
+NEIGHBOURS = np.outer([-1, 1], [0.0, 5e-324, np.inf, *(1 + np.arange(6) * 2.0**-52)]).ravel()
 
 
 def noisy(signal):
@@ -204,11 +206,14 @@ def test_polynomials_are_exact_to_rounding(which, exact, low, high):
 
 
 @pytest.mark.parametrize("use_compiled", [False, True])
-@pytest.mark.parametrize("depth", [1, 10, 120, 1 << 40])
-@pytest.mark.parametrize("lengths", [(0, 1, 7, 45, 400, 0), (7,) * 5, (45,) * 5])
-@pytest.mark.parametrize("digits", [0, 1, 9])
+@pytest.mark.parametrize("depth", [1, 4, 10, 120, 1 << 40])
+@pytest.mark.parametrize("lengths", [(0, 1, 7, 45, 400, 0), (7,) * 5, (45,) * 5, (7,) * 400])
+@pytest.mark.parametrize("digits", [0, 1, 9, None])
 def test_the_tops_of_lists_are_those_of_a_stable_sort(use_compiled, depth, lengths, digits):
-    lists = [RNG.normal(size=n).round(digits) for n in lengths]
+    lists = [
+        RNG.choice(NEIGHBOURS, n) if digits is None else RNG.normal(size=n).round(digits)
+        for n in lengths
+    ]
     lists += [np.full(30, -np.inf), np.arange(200.0, 0, -1)] if 0 in lengths else []
     bounds, values, expected = np.cumsum([0, *map(len, lists)]), np.concatenate(lists), []
     for start, own in zip(bounds, lists, strict=False):
@@ -216,11 +221,12 @@ def test_the_tops_of_lists_are_those_of_a_stable_sort(use_compiled, depth, lengt
         kept = [row for row in order[depth:] if own[row] == own[order[depth - 1]]]
         expected.append([start + row for row in order[:depth] + kept])
     with running(use_compiled):
-        top = top_rows(bounds, values, depth, np.arange(len(values)))
-        ends, grades = top_grades(bounds, values, depth)
+        top = top_rows(bounds, max(map(len, lists)), values, depth, np.arange(len(values)))
+        ends, grades = top_grades(bounds, max(map(len, lists)), values, depth)
     assert [part.tolist() for part in np.split(top.rows, top.bounds[1:-1])] == expected
     assert top.carried.tolist() == top.rows.tolist()
-    assert top.ties.tolist() == [
+    assert top.longest == max(map(len, expected))
+    assert ([False] * len(top.rows) if top.ties is None else top.ties.tolist()) == [
         k > 0 and values[row] == values[rows[k - 1]]
         for rows in expected
         for k, row in enumerate(rows)

@@ -42,17 +42,17 @@ def _narrowed(unsigned: Array, out: Array) -> Any:
 
 
 @jitable
-def _in_order(bits: Any) -> Any:
+def in_order(bits: Any) -> Any:
     """A float's bits as an integer in the floats' order, with NaN outermost; and back again."""
     return bits ^ (bits >> 63 & _MAGNITUDE)
 
 
 @Kernel
 def _extent(bits: Array) -> tuple[float, float]:
-    least = most = _in_order(bits[0])
+    least = most = in_order(bits[0])
     for row in range(len(bits)):
-        key = _in_order(bits[row])
+        key = in_order(bits[row])
         least, most = min(least, key), max(most, key)
-    low = float(np.int64(_in_order(least)).view(np.float64))
-    high = float(np.int64(_in_order(most)).view(np.float64))
+    low = float(np.int64(in_order(least)).view(np.float64))
+    high = float(np.int64(in_order(most)).view(np.float64))
     return (low, high) if low <= high else (np.nan, np.nan)

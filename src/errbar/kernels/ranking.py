@@ -6,8 +6,11 @@ import numpy as np
 
 from errbar.arrays import Array
 from errbar.kernels.compiler import Kernel, jitable, larger, reduction, smaller
+from errbar.kernels.extent import in_order
 from errbar.kernels.policy import compiled
 
+_FEW = 2000  # Below this many values, `argsort` beats the several calls that avoid it.
+_SHORT = 16  # Below this many values, ordering them all beats first finding a floor.
 _COUNTED = 96  # Up to this many values, counting each one's place beats a sort that branches.
 _LEVELS = 16  # Up to this many distinct values, a pass over the list for each beats a sort.
 _GREATEST = (1 << 63) - 1
@@ -16,77 +19,117 @@ _GREATEST = (1 << 63) - 1
 class Top(NamedTuple):
     """The best `rows` of some lists, end to end between `bounds`, and what each `carried`.
 
-    `ties` marks the rows that equal the one before in their list.
+    `ties` marks the rows that equal the one before in their list, if any do.
     """
 
     bounds: Array
+    longest: int
     rows: Array
-    ties: Array
+    ties: Array | None
     carried: Array
 
 
-def top_rows(bounds: Array, values: Array, depth: int, carried: Array) -> Top:
+def longest_of(bounds: Array) -> int:
+    """The length of the longest list."""
+    return int((bounds[1:] - bounds[:-1]).max(initial=0))
+
+
+def top_rows(bounds: Array, longest: int, values: Array, depth: int, carried: Array) -> Top:
     """Each list's rows by falling value, the earlier first on a tie.
 
     They go down to `depth`, and on through any tie there.
     """
-    lengths = bounds[1:] - bounds[:-1]
-    longest = int(lengths.max(initial=0))
     if compiled():
-        size = len(values) + 1
-        top = Top(np.zeros_like(bounds), np.empty(size, int), np.empty(size, bool), np.empty(size))
+        size, ends = len(values) + 1, np.zeros(len(bounds), np.int64)
+        columns: tuple[Array, ...] = np.empty(size, np.int64), np.empty(size, bool), np.empty(size)
         scratch = np.empty(longest + 1), np.empty((2, longest + 1), np.int64)
-        _top(bounds, values, carried, depth, *scratch, *top)
-        return Top(top.bounds, *(column[: top.bounds[-1]] for column in top[1:]))
-    if longest and longest * len(lengths) == len(values):
-        bounds, rows = _top_of_matrix(values.reshape(-1, longest), depth)
+        _top(bounds, values, carried, depth, *scratch, ends, *columns)
+        rows, ties, carried = (column[: ends[-1]] for column in columns)
     else:
-        bounds, rows = _top_of_any(bounds, values, depth)
-    ranked, ties = values[rows], np.zeros(len(rows) + 1, bool)
-    np.equal(ranked[1:], ranked[:-1], out=ties[1:-1])
-    ties[bounds] = False
-    if ties.any():  # The sorts are not stable, as those that are take four times as long.
-        tied = np.flatnonzero(ties[:-1] | ties[1:])
-        rows[tied] = np.sort((~ties[tied]).cumsum() * len(values) + rows[tied]) % len(values)
-    return Top(bounds, rows, ties[:-1], carried[rows].astype(np.float64, copy=False))
+        if 0 < len(values) == longest * (len(bounds) - 1):
+            ends, rows = _top_of_matrix(bounds, values.reshape(-1, longest), depth)
+        else:
+            ends, rows = _top_of_any(bounds, values, depth)
+        ties = _settle_ties(ends, rows, values)
+        carried = carried[rows].astype(np.float64, copy=False)
+    if np.count_nonzero(ties):
+        return Top(ends, longest_of(ends), rows, ties, carried)
+    return Top(ends, min(longest, depth), rows, None, carried)
 
 
-def top_grades(bounds: Array, grades: Array, depth: int) -> tuple[Array, Array]:
+def top_grades(bounds: Array, longest: int, grades: Array, depth: int) -> tuple[Array, Array]:
     """The bounds of each list's `depth` highest grades, and those, falling.
 
     One that is below 0 may come back as 0.
     """
-    lengths = bounds[1:] - bounds[:-1]
-    longest, ends = int(lengths.max(initial=0)), np.zeros_like(bounds)
-    np.minimum(lengths, depth).cumsum(out=ends[1:])
+    if even := 0 < len(grades) == longest * (len(bounds) - 1):
+        ends = _even_bounds(len(bounds) - 1, min(longest, depth))
+    else:
+        ends = np.concatenate(([0], np.minimum(np.diff(bounds), depth).cumsum()))
     if compiled():
         # Positive floats are in the order of their bits, and loops over integers vectorise.
         best = np.empty(ends[-1], grades.dtype)
         if _top_levels(bounds, grades.view(np.int64), ends, best.view(np.int64)):
             return ends, best
-    if longest and longest * len(lengths) == len(grades):
-        best = np.sort(grades.reshape(-1, longest))[:, : -depth - 1 : -1].ravel()
-    else:
-        top = top_rows(bounds, grades.astype(np.float64, copy=False), depth, grades)
-        best = top.carried[(top.bounds - ends)[:-1].repeat(np.diff(ends)) + np.arange(ends[-1])]
-    return ends, best
+    if even:
+        return ends, np.sort(grades.reshape(-1, longest))[:, : -depth - 1 : -1].ravel()
+    top = top_rows(bounds, longest, grades.astype(np.float64, copy=False), depth, grades)
+    return ends, top.carried[(top.bounds - ends)[:-1].repeat(np.diff(ends)) + np.arange(ends[-1])]
 
 
-def _top_of_matrix(values: Array, depth: int) -> tuple[Array, Array]:
+def _even_bounds(count: int, width: int) -> Array:
+    return np.arange(0, count * width + 1, width)
+
+
+def _settle_ties(bounds: Array, rows: Array, values: Array) -> Array:
+    """Mark the tied `rows`, and put the earlier first. Sorts that do so take four times as long."""
+    ranked, ties = values[rows], np.zeros(len(rows) + 1, bool)
+    np.equal(ranked[1:], ranked[:-1], out=ties[1:-1])
+    ties[bounds] = False
+    if np.count_nonzero(ties):
+        tied = np.flatnonzero(ties[:-1] | ties[1:])
+        rows[tied] = np.sort((~ties[tied]).cumsum() * len(values) + rows[tied]) % len(values)
+    return ties[:-1]
+
+
+def _top_of_matrix(bounds: Array, values: Array, depth: int) -> tuple[Array, Array]:
     (count, width), flat = values.shape, values.ravel()
-    starts = np.arange(0, values.size + 1, width)
+    ends = _even_bounds(count, min(depth, width))
     if 3 * depth > width:
-        order = values.argsort()
-        order += starts[:-1, None]
-        if depth < width and (flat[order[:, -depth]] == flat[order[:, -depth - 1]]).any():
-            return _cut(starts, order[:, ::-1].ravel(), flat, depth)
-        return np.arange(count + 1) * min(depth, width), order[:, : -depth - 1 : -1].ravel()
+        order = _rising_order(bounds, values)
+        if depth < width and np.count_nonzero(flat[order[:, -depth]] == flat[order[:, -depth - 1]]):
+            return _cut(bounds, order[:, ::-1].ravel(), flat, depth)
+        return ends, order[:, : -depth - 1 : -1].ravel()
     rows = np.flatnonzero(values >= np.sort(values)[:, -depth, None])
     if len(rows) == count * depth:
-        bounds, order = _top_of_matrix(flat[rows].reshape(count, depth), depth)
+        ends, order = _top_of_matrix(ends, flat[rows].reshape(count, depth), depth)
     else:
-        bounds, order = _top_of_any(rows.searchsorted(starts), flat[rows], depth)
-    return bounds, rows[order]
+        ends, order = _top_of_any(rows.searchsorted(bounds), flat[rows], depth)
+    return ends, rows[order]
+
+
+def _rising_order(bounds: Array, values: Array) -> Array:
+    """Each row's places in the flattened matrix, by rising value.
+
+    Sorting takes under half as long as `argsort`, so each place rides in its value's last bits.
+    That can swap values which differ in no others, and their rows are sorted again.
+    """
+    if values.size < _FEW:
+        return values.argsort() + bounds[:-1, None]
+    flat, last_bits = values.ravel(), (1 << values.size.bit_length()) - 1
+    keys = in_order(flat.view(np.int64))
+    keys &= ~last_bits
+    keys |= np.arange(len(keys))
+    order = keys.reshape(values.shape)
+    order.sort()
+    keys &= last_bits
+    ranked = flat[keys]
+    falls = ranked[1:] < ranked[:-1]
+    falls[values.shape[1] - 1 :: values.shape[1]] = False
+    if np.count_nonzero(falls):
+        swapped = np.unique(np.flatnonzero(falls) // values.shape[1])
+        order[swapped] = values[swapped].argsort() + bounds[swapped, None]
+    return order
 
 
 def _top_of_any(bounds: Array, values: Array, depth: int) -> tuple[Array, Array]:
@@ -173,10 +216,11 @@ def _top(
     out_carried: Array,
 ) -> None:
     rows, order, written = out_scratch[0], out_scratch[1], 0
+    floored = max(2 * depth, _SHORT)
     for query in range(len(bounds) - 1):
         start, first = bounds[query], written
         own = values[start : bounds[query + 1]]
-        floor = _floor(own, depth, out_keys) if 2 * depth <= len(own) else -np.inf
+        floor = _floor(own, depth, out_keys) if len(own) >= floored else -np.inf
         above = np.uint64(0)
         for row in range(len(own)):
             out_keys[above], rows[above] = own[row], start + row
@@ -221,7 +265,7 @@ def _top_levels(bounds: Array, values: Array, ends: Array, out: Array) -> bool:
         level, written = _GREATEST, 0
         for _ in range(_LEVELS + 1):
             count, below = _count_and_next(own, level) if level else (len(best), 0)
-            for place in range(written, min(count, len(best))):
+            for place in range(written, len(best)):  # Lower levels write over the excess.
                 best[place] = level
             level, written = below, count
             if written >= len(best):

@@ -156,7 +156,9 @@ def _of_ids(
         run, absent = model.ranked(tallies)
         doubt_lone_ids(run, judgements, tallies)
         bounds, grades = bounds_of(run["number"].to_numpy(), size), grades_of(run, judgements)
-        lists.append(Lists(bounds, run["score"].to_numpy(), grades.to_numpy(), judged, run["item"]))
+        lists.append(
+            Lists(Ranked(bounds, grades.to_numpy()), run["score"].to_numpy(), judged, run["item"])
+        )
         absences.append(absent)
     return lists, absences
 
@@ -192,5 +194,5 @@ def _of_numbers(
                 f"`{kind}` has {own[row + 1] - own[row]}; give each item a grade and a {kind}, or "
                 "pass lists of ids as `truth` and `ranked`"
             )
-        lists.append(Lists(own, -values if kind == "rank" else values, grades, judged))
+        lists.append(Lists(judged, -values if kind == "rank" else values, judged))
     return lists, absences

@@ -1,14 +1,14 @@
 """Ranked lists for many queries, end to end, and the one sort that all metrics share."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Self, TypeAlias
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from errbar.arrays import Array
 from errbar.caching import cached_property
 from errbar.errors import InputError
-from errbar.kernels.ranking import top_grades, top_rows
+from errbar.kernels.ranking import longest_of, top_grades, top_rows
 
 Ties: TypeAlias = Literal["average", "trec", "first"]
 ALL = 1 << 40  # A depth that no list reaches.
@@ -16,34 +16,44 @@ ALL = 1 << 40  # A depth that no list reaches.
 
 @dataclass
 class Ranked:
-    """Grades in ranked order, NaN where unjudged, with each query's between its `bounds`.
+    """Grades in some order, NaN where unjudged, with each query's between its `bounds`.
 
     `ties` marks the entries that tie with the one before; it is None if none are left tied.
+    `longest` is the most entries that any query has, and is counted if it is not given.
     """
 
     bounds: Array
     grades: Array
     ties: Array | None = None
+    longest: int = 0
+
+    def __post_init__(self) -> None:
+        self.longest = self.longest or longest_of(self.bounds)
+        # Whether the entries make a matrix, with a row for each query.
+        self.is_even = 0 < len(self.grades) == self.longest * (len(self.bounds) - 1)
 
     @cached_property
     def lengths(self) -> Array:
         """How many entries each query has."""
         return self.bounds[1:] - self.bounds[:-1]
 
-    @cached_property
-    def longest(self) -> int:
-        """The most entries that any query has."""
-        return int(self.lengths.max(initial=0))
-
-    @property
-    def is_even(self) -> bool:
-        """Whether the entries make a matrix, with a row for each query."""
-        return 0 < len(self.grades) == self.longest * len(self.lengths)
+    def of_queries(self, queries: slice | Array) -> tuple["Ranked", slice | Array]:
+        """The lists of a run of queries, or of some in rising order; and which entries they are."""
+        entries: slice | Array
+        if isinstance(queries, slice):
+            entries = slice(self.bounds[queries.start], self.bounds[queries.stop])
+        else:
+            chosen = np.zeros(len(self.lengths), bool)
+            chosen[queries] = True
+            entries = self.of_query(chosen)
+        bounds = np.concatenate(([0], self.lengths[queries].cumsum()))
+        return Ranked(bounds, self.grades[entries]), entries
 
     def discounted(self, values: Array, by_position: Array) -> Array:
         """The entries' values, multiplied in place by a factor for each position."""
         if self.is_even:
-            values.reshape(-1, self.longest)[:] *= by_position
+            matrix = values.reshape(-1, self.longest)
+            matrix *= by_position
         else:
             values *= by_position[self.position]
         return values
@@ -59,11 +69,19 @@ class Ranked:
 
     def total(self, values: Array) -> Array:
         """The sum over each query's entries."""
+        return self._reduced(np.add, values, np.float64)
+
+    def any(self, marked: Array) -> Array:
+        """Whether each query has a marked entry."""
+        return self._reduced(np.logical_or, marked, bool)
+
+    def _reduced(self, function: np.ufunc, values: Array, dtype: type) -> Array:
         if self.is_even:
-            return np.add.reduceat(values, self.bounds[:-1], dtype=np.float64)
-        totals, filled = np.zeros(len(self.lengths)), self.lengths > 0
-        totals[filled] = np.add.reduceat(values, self.bounds[:-1][filled], dtype=np.float64)
-        return totals
+            return function.reduceat(values, self.bounds[:-1], dtype=dtype)
+        out: Array = np.zeros(len(self.lengths), dtype)
+        filled = self.lengths > 0
+        out[filled] = function.reduceat(values, self.bounds[:-1][filled], dtype=dtype)
+        return out
 
     @cached_property
     def _groups(self) -> tuple[Array, Array]:
@@ -101,14 +119,13 @@ class Ranked:
 
 @dataclass
 class Lists:
-    """One model's retrieved rows in input order, and all the queries' `judged` grades, unranked.
+    """One model's `retrieved` rows in input order, with their `scores`, and all that is `judged`.
 
     `items` is a Polars series, if the items have ids. `depth` is how deep the metrics will look.
     """
 
-    bounds: Array
+    retrieved: Ranked
     scores: Array
-    grades: Array
     judged: Ranked
     items: Any = None
     depth: int = 0
@@ -116,38 +133,19 @@ class Lists:
     _ideal: tuple[int, Ranked] | None = field(default=None, init=False)
     _broken: dict[str, Ranked] = field(default_factory=dict, init=False)
 
-    def part(self, start: int, stop: int) -> Self:
-        """Views of the lists of a run of queries."""
-        bounds, judged = self.bounds[start : stop + 1], self.judged.bounds[start : stop + 1]
-        rows = slice(bounds[0], bounds[-1])
-        return replace(
-            self,
-            bounds=bounds - bounds[0],
-            scores=self.scores[rows],
-            grades=self.grades[rows],
-            judged=Ranked(judged - judged[0], self.judged.grades[judged[0] : judged[-1]]),
-            items=None if self.items is None else self.items[rows],
-        )
-
-    def take(self, queries: Array) -> Self:
-        """The lists of some of the queries, given in rising order."""
-        bounds, rows = _take(self.bounds, queries)
-        judged_bounds, judged = _take(self.judged.bounds, queries)
-        return replace(
-            self,
-            bounds=bounds,
-            scores=self.scores[rows],
-            grades=self.grades[rows],
-            judged=Ranked(judged_bounds, self.judged.grades[judged]),
-            items=None if self.items is None else self.items.filter(rows),
-        )
+    def of_queries(self, queries: slice | Array) -> "Lists":
+        """The lists of a run of queries, as views, or of some that are given in rising order."""
+        (retrieved, rows), items = self.retrieved.of_queries(queries), self.items
+        if items is not None:
+            items = items[rows] if isinstance(rows, slice) else items.filter(rows)
+        return Lists(retrieved, self.scores[rows], self.judged.of_queries(queries)[0], items)
 
     def top(self, depth: int) -> tuple[Array, Ranked]:
         """The rows down to at least `depth` and through any tie there, and their grades."""
         if self._top is None or self._top[0] < depth:
-            depth = max(depth, self.depth)
-            bounds, rows, ties, grades = top_rows(self.bounds, self.scores, depth, self.grades)
-            self._top = depth, rows, Ranked(bounds, grades, ties if ties.any() else None)
+            depth, given = max(depth, self.depth), self.retrieved
+            top = top_rows(given.bounds, given.longest, self.scores, depth, given.grades)
+            self._top = depth, top.rows, Ranked(top.bounds, top.carried, top.ties, top.longest)
             self._broken.clear()
         return self._top[1:]
 
@@ -160,7 +158,7 @@ class Lists:
             return ranked
         if ties not in self._broken:
             grades = ranked.grades if ties == "first" else self._by_falling_id(rows, ranked)
-            self._broken[ties] = Ranked(ranked.bounds, grades)
+            self._broken[ties] = Ranked(ranked.bounds, grades, None, ranked.longest)
         return self._broken[ties]
 
     def _by_falling_id(self, rows: Array, ranked: Ranked) -> Array:
@@ -176,19 +174,17 @@ class Lists:
     def ideal(self, depth: int) -> Ranked:
         """Each query's judgements in the best order, retrieved or not, down to at least `depth`."""
         if self._ideal is None or self._ideal[0] < depth:
-            self._ideal = depth, Ranked(*top_grades(self.judged.bounds, self.judged.grades, depth))
+            judged = self.judged
+            best = top_grades(judged.bounds, judged.longest, judged.grades, depth)
+            self._ideal = depth, Ranked(*best, None, min(judged.longest, depth))
         return self._ideal[1]
 
-    @cached_property
-    def best_grades(self) -> Array:
-        """Each query's highest grade, or 0 if it has no judgements."""
-        best = self._ideal[1] if self._ideal else self.judged
-        grades, filled = np.zeros(len(best.lengths)), best.lengths > 0
-        starts = best.bounds[:-1][filled]
-        grades[filled] = (
-            best.grades[starts] if self._ideal else np.maximum.reduceat(best.grades, starts)
-        )
-        return grades
+    @property
+    def highest(self) -> Array | None:
+        """Each query's highest grade, if that is known without a look at all of them."""
+        if self._ideal and (ideal := self._ideal[1]).is_even:
+            return ideal.grades[:: ideal.longest]
+        return None
 
     def fingerprint(self) -> Array:
         """For each query, a hash of which rows are ranked where, to tell identical rankings."""
@@ -204,9 +200,3 @@ class Lists:
         for _ in range(2):
             mixed = (mixed ^ mixed >> np.uint64(31)) * np.uint64(0xBF58476D1CE4E5B9)
         return np.diff(np.concatenate((np.zeros(1, np.uint64), mixed.cumsum()))[ranked.bounds])
-
-
-def _take(bounds: Array, queries: Array) -> tuple[Array, Array]:
-    lengths, chosen = np.diff(bounds), np.zeros(len(bounds) - 1, bool)
-    chosen[queries] = True
-    return np.concatenate(([0], lengths[queries].cumsum())), chosen.repeat(lengths)

@@ -108,7 +108,7 @@ class QuerySource(Source):
                     stop - start,
                     partial(_locate, queries[start:stop]),
                     tallies=tallies.copy(),
-                    lists=[one.part(start, stop) for one in lists],
+                    lists=[one.of_queries(slice(start, stop)) for one in lists],
                 )
                 tallies.clear()
         for table, count, example in list(zip(self._tables, answered, examples, strict=True))[1:]:
@@ -144,7 +144,12 @@ class QuerySource(Source):
             )
             grades = judged.grades if run is truth else grades_of(frame, truth.frame).to_numpy()
             lists.append(
-                Lists(bounds, -scores if model.kind == "rank" else scores, grades, judged, items)
+                Lists(
+                    Ranked(bounds, grades),
+                    -scores if model.kind == "rank" else scores,
+                    judged,
+                    items,
+                )
             )
         return lists
 

@@ -8,15 +8,17 @@ import numpy as np
 
 from errbar.arrays import Array, Label
 from errbar.data.request import Field, Model, Request
-from errbar.data.rows import FINITE, Prediction, Rows, require_finite
+from errbar.data.rows import Prediction, Rows, require_finite
 from errbar.data.schema import Schema
 from errbar.data.source import Batch, Column
 from errbar.data.validation import Table, Validator
 from errbar.errors import InputError, counted, listing, quote
+from errbar.kernels.extent import extent
 from errbar.notes import Note, Severity
 from errbar.tasks.ranking.lists import Lists, Ranked
 from errbar.tasks.ranking.metrics.conventions import QUERIES
 
+_NO_VALUES = np.empty(0)
 _LOOKED_AT = 64  # How many of a batch's rows must look like lists of ids.
 
 _REMARKS: dict[str, tuple[Severity, str]] = {
@@ -82,22 +84,22 @@ class QueryValidator(Validator):
         request, rows.unique_ids = self.request, True
         if isinstance(batch, QueryBatch):
             every = [
-                lists if table.kept is None else lists.take(table.kept) for lists in batch.lists
+                lists if table.kept is None else lists.of_queries(table.kept)
+                for lists in batch.lists
             ]
             _tally_runs(every, rows.tallies)
-        else:
-            every = self._from_matrices(table)
-        keys = request.truth.keys if request.truth and "query" not in request.columns else ()
-        if keys and request.models[0].kind == "score" and _look_like_ids(every[0]):
-            rows.tallies["like_ids"] = rows.size
-        if not (keys and all(key in table.integers and table.extent(key)[0] >= 0 for key in keys)):
             _tally_grades(every[0].judged, rows.tallies)
+        else:
+            every = self._from_matrices(table, rows.tallies)
+        scored = request.models[0].kind == "score" and "query" not in request.columns
+        if scored and _look_like_ids(every[0]):
+            rows.tallies["like_ids"] = rows.size
         for model, lists in zip(request.models, every, strict=True):
             lists.depth = self._depth
-            values = lists.fingerprint() if len(every) > 1 else np.empty(0)
+            values = lists.fingerprint() if len(every) > 1 else _NO_VALUES
             rows.predictions.append(Prediction("score", model.name, values, lists=lists))
 
-    def _from_matrices(self, table: Table) -> list[Lists]:
+    def _from_matrices(self, table: Table, tallies: Counter[str]) -> list[Lists]:
         truth = self.request.truth or Field((), None)
         grades = table.matrix(truth)
         if grades.ndim == 1:
@@ -105,36 +107,17 @@ class QueryValidator(Validator):
                 "ranking needs to know each row's list; pass `query`, or two matrices with one "
                 "row a query, as in [[3, 0, 1]]"
             )
-        if not table.lies_within(truth, FINITE):
+        width = grades.shape[1]
+        judged = Ranked(np.arange(0, grades.size + 1, width), _flat(grades), None, width)
+        least, most = extent(judged.grades)
+        if not -np.inf < least <= most < np.inf:
             require_finite(grades, str(truth), table.locate)
-        judged = Ranked(np.arange(0, grades.size + 1, grades.shape[1]), _flat(grades))
-
-        def lists(model: Model) -> Lists:
-            scores, names = table.matrix(model.numbers or truth), (model.numbers or truth).headers
-            if (
-                names
-                and truth.headers
-                and names != truth.headers
-                and set(names) == set(truth.headers)
-            ):
-                raise InputError(
-                    f"`truth` and `{model.kind}` have the same columns in different orders; give "
-                    "them one order, since items are paired by position"
-                )
-            if scores.shape != grades.shape:
-                raise InputError(
-                    f"`truth` has {grades.shape[1]} items a query but `{model.kind}` has "
-                    f"{scores[0].size}; give each item a grade and a {model.kind}, or pass lists "
-                    "of ids as `truth` and `ranked`"
-                )
-            return Lists(
-                judged.bounds,
-                _flat(-scores if model.kind == "rank" else scores),
-                judged.grades,
-                judged,
-            )
-
-        return list(map(lists, self.request.models))
+        if least < 0 or not table.integers.issuperset(truth.keys):
+            _tally_grades(judged, tallies)
+        return [
+            Lists(judged, _scores(table, model, truth, width), judged)
+            for model in self.request.models
+        ]
 
     def notes(self, tallies: Counter[str], classes: Sequence[Label]) -> Iterator[Note]:
         """What looks like a mistake, and how many queries each convention touched."""
@@ -203,13 +186,30 @@ class QueryValidator(Validator):
                 )
 
 
+def _scores(table: Table, model: Model, truth: Field, width: int) -> Array:
+    """A model's matrix end to end, with the best highest."""
+    numbers = model.numbers or truth
+    scores, names, graded = table.matrix(numbers), numbers.headers, truth.headers
+    if names and graded and names != graded and set(names) == set(graded):
+        raise InputError(
+            f"`truth` and `{model.kind}` have the same columns in different orders; give them one "
+            "order, since items are paired by position"
+        )
+    if scores.shape[1:] != (width,):
+        raise InputError(
+            f"`truth` has {width} items a query but `{model.kind}` has {scores[0].size}; give each "
+            f"item a grade and a {model.kind}, or pass lists of ids as `truth` and `ranked`"
+        )
+    return _flat(-scores if model.kind == "rank" else scores)
+
+
 def _look_like_ids(lists: Lists) -> bool:
     """Whether the first rows of two matrices hold ids: too large for places, and never repeated."""
-    width = int(lists.bounds[1])
-    if not (width and lists.scores[0].is_integer() and lists.judged.is_even):
+    judged, width = lists.judged, lists.judged.longest
+    if not (judged.is_even and lists.scores[0].is_integer()):
         return False
     grades, scores = (
-        values[: _LOOKED_AT * width].reshape(-1, width) for values in (lists.grades, lists.scores)
+        values[: _LOOKED_AT * width].reshape(-1, width) for values in (judged.grades, lists.scores)
     )
     scale = 5 if grades.all() else 10  # Stars, and marks out of ten.
     large = grades.max() > max(width, scale) and scores.max() > width
@@ -231,12 +231,12 @@ def _flat(matrix: Array) -> Array:
 def _tally_runs(every: Sequence[Lists], tallies: Counter[str]) -> None:
     relevant = every[0].judged.total(every[0].judged.grades > 0)
     for index, lists in enumerate(every):
-        retrieved = Ranked(lists.bounds, lists.grades)
+        retrieved = lists.retrieved
         answered = retrieved.lengths > 0
         tallies[f"missing_queries:{index}"] = int(np.count_nonzero(~answered))
-        short = answered & (retrieved.total(lists.grades > 0) < relevant)
+        short = answered & (retrieved.total(retrieved.grades > 0) < relevant)
         tallies[f"unretrieved:{index}"] = int(np.count_nonzero(short))
-        if np.isnan(lists.grades).all():
+        if np.isnan(retrieved.grades).all():
             tallies[f"nothing_judged:{index}"] = len(answered)
 
 
@@ -247,4 +247,4 @@ def _tally_grades(judged: Ranked, tallies: Counter[str]) -> None:
         ("fractional_grades", grades != np.rint(grades)),
     ):
         if odd.any():
-            tallies[code] = int(np.count_nonzero(judged.total(odd)))
+            tallies[code] = int(np.count_nonzero(judged.any(odd)))

@@ -1,8 +1,7 @@
 """What every ranking metric shares: the cut-off, and the conventions for ties and relevance."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -32,8 +31,12 @@ def usual_conventions(*, qrels: bool) -> dict[str, Any]:
     return {"gain": "linear", "ties": "trec" if qrels else "average", "empty": "zero"}
 
 
-@dataclass(frozen=True)
-class Queries:
+def _is_relevant(grades: Array, min_grade: float | None) -> Array:
+    """An unjudged item is not."""
+    return grades > 0 if min_grade is None else grades >= min_grade
+
+
+class Queries(NamedTuple):
     """What a formula sees: the lists, the depth `k`, and which grades are relevant."""
 
     lists: Lists
@@ -47,8 +50,8 @@ class Queries:
         return self.lists.ranked(self.k, self.ties)
 
     def is_relevant(self, grades: Array) -> Array:
-        """Which grades are relevant. An unjudged item is not."""
-        return grades > 0 if self.min_grade is None else grades >= self.min_grade
+        """Which grades are relevant."""
+        return _is_relevant(grades, self.min_grade)
 
     @property
     def relevant_count(self) -> Array:
@@ -69,8 +72,10 @@ def share(part: Array, whole: Array) -> Array:
 
 
 def _has_relevant(rows: Rows, _: int, min_grade: float | None) -> Array:
-    queries = Queries(rows.predictions[0].lists, 1, "first", min_grade)
-    return queries.is_relevant(queries.lists.best_grades)
+    lists = rows.predictions[0].lists
+    if (highest := lists.highest) is not None:
+        return _is_relevant(highest, min_grade)
+    return lists.judged.any(_is_relevant(lists.judged.grades, min_grade))
 
 
 def _nothing_relevant(rows: Rows, model: int, min_grade: float | None) -> Array:
@@ -81,7 +86,7 @@ def _has_ties(rows: Rows, model: int, k: int | None) -> Array:
     ranked = rows.predictions[model].lists.top(k or ALL)[1]
     if ranked.ties is None:
         return np.zeros(rows.size, bool)
-    return ranked.total(ranked.ties & (ranked.position <= (k or ALL))) > 0
+    return ranked.any(ranked.ties & (ranked.position <= (k or ALL)))
 
 
 def over_queries(

@@ -1,5 +1,7 @@
 """Cumulative gain: graded relevance, summed down the list."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from errbar.arrays import Array
@@ -37,10 +39,15 @@ def _cg(queries: Queries, gain: Gain) -> Array:
     return queries.top_total(_gains(queries.ranked, gain))
 
 
+@lru_cache(maxsize=8)
+def _discounts(places: int) -> Array:
+    return 1 / np.log2(np.arange(2, places + 2))
+
+
 def _dcg(queries: Queries, gain: Gain, ranked: Ranked | None = None) -> Array:
     ranked = ranked or queries.ranked
-    discounts = 1 / np.log2(np.arange(2, ranked.longest + 2))
-    return queries.top_total(ranked.discounted(_gains(ranked, gain), discounts), ranked)
+    gains = ranked.discounted(_gains(ranked, gain), _discounts(ranked.longest))
+    return queries.top_total(gains, ranked)
 
 
 def _ndcg(queries: Queries, gain: Gain) -> Array:
