@@ -116,6 +116,35 @@ def test_the_command_groups_queries_that_span_files(client, cli, tmp_path):
     assert cli(*on_cluster).err == cli(*words).err != ""
 
 
+def test_a_column_that_is_read_in_two_ways_is_dealt_out_in_both(client, cli, tmp_path):
+    """As ids 007 and 7 are two queries, which rank their one relevant item first and second."""
+    (tmp_path / "a.csv").write_text("q,y,s\n007,1,0.9\n7,1,0.2\n3,1,0.1\n")
+    (tmp_path / "b.csv").write_text("q,y,s\n007,0,0.8\n7,0,0.3\n3,0,0.4\n")
+    words = "evaluate", tmp_path, "--truth", "y", "--score", "s", "--query", "q", "--metric", "mrr"
+    words += "--format", "json", "--scheduler", client.scheduler.address
+
+    def values(*more):
+        return [result["value"] for result in cli(*words, *more).json["results"]]
+
+    assert values("--where", "q > 5") == [(1 + 1 / 2) / 2]
+    assert values("--by", "q", "--cut", "q=5,9") == pytest.approx([2 / 3, 1 / 2, 3 / 4])
+    weighted, *slices = values("--by", "q", "--weight", "q")
+    assert weighted == pytest.approx((7 + 7 / 2 + 3 / 2) / 17)
+    assert sorted(slices) == [1 / 2, 1 / 2, 1]
+
+
+def test_files_that_are_dealt_out_keep_their_notes_and_refuse_totals(client, cli, tmp_path):
+    (tmp_path / "a.csv").write_text("q,y,s\nx,1,0.9\nz,1,0.2\n")
+    (tmp_path / "b.csv").write_text("q,y,s\nx,0,0.8\nq,y,s\nz,0,0.3\n")
+    words = "evaluate", tmp_path, "--truth", "y", "--score", "s", "--query", "q"
+    words += "--format", "json", "--scheduler", client.scheduler.address
+    assert [note["code"] for note in cli(*words).json["notes"]].count("repeated_header") == 1
+    (tmp_path / "b.csv").write_text("q,y,s\nx,0,0.8\nz,0,0.3\nTotal,0,1.1\n")
+    done = cli(*words)
+    assert done.code == 2
+    assert "looks like a row of totals" in done.err
+
+
 def test_the_command_names_a_bad_line_on_a_worker(client, cli, tmp_path):
     (tmp_path / "a.csv").write_text("y,p\n0,0.1\n1,0.8\n")
     (tmp_path / "b.csv").write_text("y,p\n0,0.1\n1,3.2\n")

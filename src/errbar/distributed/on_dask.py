@@ -5,18 +5,16 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from operator import itemgetter
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 
-from errbar.arrays import Array, runs
+from errbar.arrays import runs
 from errbar.data.labels import Labels
 from errbar.data.source import Column, Source
-from errbar.distributed.partitions import Piece, T, carried, joined
+from errbar.distributed.partitions import Hand, Piece, T, carried, joined
 from errbar.errors import InputError, NoRowsError, quote
 from errbar.io.paths import File
-
-Table: TypeAlias = dict[str, Array]
 
 FAN_IN = 8
 
@@ -45,22 +43,22 @@ class DaskPartitions:
     def regrouped(
         self, opener: Callable[[Piece], Source], wanted: Sequence[Column], key: Column | None
     ) -> Self:
-        """Files dealt out again into as many tables, so that all of a key's rows are in one.
+        """Files dealt out again into as many hands, so that all of a key's rows are in one.
 
-        A bad file's error takes the place of a table.
+        A bad file's error takes the place of a hand.
         """
         import dask.bag
 
         if key is None or (count := len(self.parts)) < 2:
             return self
 
-        def errbar_deal(file: Any) -> list[tuple[int, Table | InputError]]:
-            hands = carried(lambda: list(_dealt(opener, file, wanted, key, count)))
-            return [(0, hands)] if isinstance(hands, InputError) else [*hands]
+        def errbar_deal(file: Any) -> Sequence[tuple[int, Hand | InputError]]:
+            hands = carried(_dealt, opener, file, wanted, key, count)
+            return [(0, hands)] if isinstance(hands, InputError) else hands
 
-        def errbar_gather(groups: Sequence[tuple[int, Any]]) -> Table | InputError:
-            tables = [table for _, hands in groups for _, table in hands]
-            return joined(_stacked, tables) if tables else {name: np.empty(0) for name, _ in wanted}
+        def errbar_gather(groups: Sequence[tuple[int, Any]]) -> Hand | InputError:
+            hands = [hand for _, group in groups for _, hand in group]
+            return joined(_stacked, hands) if hands else Hand(dict.fromkeys(wanted, np.empty(0)))
 
         dealt = dask.bag.from_delayed([dask.delayed(errbar_deal)(file) for file in self.parts])
         grouped = dealt.groupby(itemgetter(0), shuffle="tasks").to_delayed()
@@ -106,27 +104,29 @@ class DaskPartitions:
 
 def _dealt(
     opener: Callable[[Piece], Source], file: File, wanted: Sequence[Column], key: Column, count: int
-) -> Iterator[tuple[int, Table]]:
+) -> list[tuple[int, Hand]]:
     try:
-        batches = opener(Piece(file, 0)).batches(wanted)
+        batches = (source := opener(Piece(file, 0))).batches(wanted)
     except NoRowsError:
-        return
+        return []
+    dealt = []
     for batch in batches:
         read = {column: batch.read(column) for column in wanted}
-        table = {
-            column.name: x.to_numpy() if isinstance(x, Labels) else x for column, x in read.items()
-        }
+        table = {column: x.to_numpy() if isinstance(x, Labels) else x for column, x in read.items()}
         keys = read[key]
         # Python's own hash of text differs from one process to the next.
         hashes = [zlib.crc32(ascii(name).encode()) % count for name in keys.values]
         order, bounds = runs(np.array(hashes)[keys.codes], count)
-        for hand in np.flatnonzero(np.diff(bounds)).tolist():
-            rows = order[bounds[hand] : bounds[hand + 1]]
-            yield hand, {name: values[rows] for name, values in table.items()}
+        for place in np.flatnonzero(np.diff(bounds)).tolist():
+            rows = order[bounds[place] : bounds[place + 1]]
+            dealt.append((place, {column: values[rows] for column, values in table.items()}))
+    notes = source.notes  # Its last row can be judged only now.
+    return [(place, Hand(columns, notes)) for place, columns in dealt]
 
 
-def _stacked(tables: Sequence[Table]) -> Table:
-    return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+def _stacked(hands: Sequence[Hand]) -> Hand:
+    columns = {x: np.concatenate([hand.columns[x] for hand in hands]) for x in hands[0].columns}
+    return Hand(columns, list(dict.fromkeys(note for hand in hands for note in hand.notes)))
 
 
 @contextmanager

@@ -1,15 +1,28 @@
 """What an evaluation asks of Dask or Spark."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar
 
+from errbar.arrays import Array
+from errbar.data.source import Column
 from errbar.errors import InputError
+from errbar.notes import Note
 
 T = TypeVar("T")
 
 
+class Hand(NamedTuple):
+    """Rows that were read from files to be dealt out again, and what was assumed in reading them.
+
+    A column is there once for each way in which it was read: as an id, 007 is not 7.
+    """
+
+    columns: Mapping[Column, Array]
+    notes: Sequence[Note] = ()
+
+
 class Piece(NamedTuple):
-    """A file, or a table of the rows of one `partition` from its row `start` on."""
+    """A file, a `Hand`, or a table of the rows of one `partition` from its row `start` on."""
 
     data: Any
     partition: int

@@ -1,14 +1,14 @@
 """A source whose rows stay on the workers. Only the answers to questions come back."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from errbar.data.columns import table_columns
 from errbar.data.memory import MemorySource
-from errbar.data.source import Batch, Column, Source, Wrapper
-from errbar.distributed.partitions import Partitions, Piece, carried, joined, raised
+from errbar.data.source import Batch, Column, Locate, Source, Wrapper
+from errbar.distributed.partitions import Hand, Partitions, Piece, carried, joined, raised
 from errbar.errors import InputError, NoRowsError
 from errbar.io.paths import File
 from errbar.io.tables import open_table
@@ -95,9 +95,28 @@ def open_piece(options: FileOptions, piece: Piece) -> Source:
     if isinstance(data, File):
         return open_table([data], options)
     where, start = f"partition {piece.partition}", piece.start
-    return MemorySource(
-        table_columns(data) or {}, where, locate=lambda row: f"row {start + row} of {where}"
-    )
+
+    def locate(row: int) -> str:
+        return f"row {start + row} of {where}"
+
+    if isinstance(data, Hand):
+        return _Dealt(data, where, locate)
+    return MemorySource(table_columns(data) or {}, where, locate=locate)
+
+
+class _Dealt(MemorySource):
+    """A hand, whose columns need no converting."""
+
+    def __init__(self, hand: Hand, name: str, locate: Locate) -> None:
+        super().__init__(dict.fromkeys(x.name for x in hand.columns), name, locate=locate)
+        self._table, self.remarks = hand
+
+    @property
+    def rows(self) -> int:
+        return len(next(iter(self._table.values())))
+
+    def whole(self, wanted: Iterable[Column]) -> dict[Column, Any]:
+        return {column: self._table[column] for column in wanted}
 
 
 def _driver_limit() -> float:
