@@ -10,7 +10,7 @@ from sklearn import metrics
 import errbar as eb
 from errbar.errors import printable
 from errbar.reports.formats import render
-from errbar.reports.sections.framing import answer
+from errbar.reports.framing import answer
 from tests.reports import samples
 
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]

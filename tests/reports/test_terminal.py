@@ -167,3 +167,31 @@ RATES = {
 )
 def test_n_counts_a_slice_or_class_and_a_rate_shows_its_own(metrics, table):
     assert table in words(eb.evaluate(**RATES, metrics=metrics))
+
+
+def test_unpaired_runs_list_every_query_of_either():
+    # Each query has one relevant item, at the rank given.
+    def run(ranks):
+        hits = [int(place == rank) for rank in ranks.values() for place in (1, 2, 3, 4)]
+        return {"q": np.repeat([*ranks], 4), "y": hits, "s": [4.0, 3.0, 2.0, 1.0] * len(ranks)}
+
+    runs = {"a": run({"q1": 1, "q2": 2}), "b": run({"q2": 4, "q3": 1})}
+    report = eb.compare(
+        runs, truth="y", score="s", query="q", unpaired=True, per_query=True, metrics="mrr"
+    )
+    table = "| q1 | 1.0000 |  |\n| q2 | 0.5000 | 0.2500 |\n| q3 |  | 1.0000 |"
+    assert table in report.to_markdown()
+
+
+def test_a_comparison_of_labels_does_not_call_them_classes():
+    truth = np.random.default_rng(0).random((200, 3)) < 0.5
+    report = eb.compare(
+        truth=truth,
+        pred={"old": ~truth, "new": truth},
+        task="multilabel",
+        by={"half": np.arange(200) % 2},
+        metrics="recall(average=none)",
+    )
+    assert "for 3 labels." in words(report)
+    assert "1, label 2" in words(report)
+    assert "class" not in words(report)

@@ -15,6 +15,7 @@ from errbar.engine.units import WorstRow, sample_size, worst_rows
 from errbar.errors import InputError
 from errbar.reports.fit_summary import FitSummary
 from errbar.reports.lookup import Index, Lookup
+from errbar.reports.selection import grouped
 from errbar.reports.wording import model_of
 
 
@@ -73,6 +74,20 @@ class ReportData:
     def differences(self) -> Index[Difference]:
         """The same by metric and slice."""
         return self.lookup.index(self.comparisons)
+
+    @cached_property
+    def whole(self) -> list[Result]:
+        """The results on the whole data."""
+        return [result for result in self.results if not result.slice]
+
+    @cached_property
+    def single(self) -> dict[str, list[Result]]:
+        """Each model's result on the whole data, for each metric that has one value."""
+        return grouped((r for r in self.whole if r.label is None), lambda result: result.metric)
+
+    def naming(self, model: str, link: str = ", for ") -> str:
+        """Words that say which model is meant, unless there is only one."""
+        return link + model if len(self.models) > 1 else ""
 
 
 def judge_rules(report: ReportData, rules: Iterable[Rule], gate_slices: bool) -> GateResult:

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
+from errbar.caching import cached_property
 from errbar.engine.estimate import Estimate, rounded
 from errbar.engine.results import Difference
-from errbar.notes import Note
+from errbar.reports.selection import Chosen
+from errbar.reports.wording import sentences
 
 Tone: TypeAlias = Literal["good", "bad", "caution", "quiet"]
 
@@ -28,11 +29,11 @@ class Number(NamedTuple):
     usual: float = 0.0
 
     @classmethod
-    def of(cls, found: Estimate | Difference) -> "Number":
+    def of(cls, found: Estimate | Difference, **fields: Any) -> "Number":
         """An estimate, or a difference with its sign."""
-        if isinstance(found, Difference):
-            return cls(found.difference, found.low, found.high, _warns(found.notes), signed=True)
-        return cls(float(found), found.low, found.high, _warns(found.notes))
+        value = found.difference if isinstance(found, Difference) else float(found)
+        warned = any(note.severity == "warning" for note in found.notes)
+        return cls(value, found.low, found.high, warned, isinstance(found, Difference), **fields)
 
     def texts(self) -> tuple[str, ...]:
         """The value, and then both ends if it has an interval."""
@@ -55,16 +56,15 @@ class Number(NamedTuple):
         return f"[{ends}]" if ends else ""
 
 
-def column_of(estimates: Iterable[Estimate | Difference]) -> list[Number]:
-    """Numbers to the same digits, so that their order can be read."""
-    numbers = list(map(Number.of, estimates))
-    arms = [(x.high - x.low) / 2 for x in numbers if 0 < x.high - x.low < math.inf]
-    usual = sorted(arms)[len(arms) // 4] if arms else 0.0
-    return [number._replace(usual=usual) for number in numbers]
+def shown(found: Estimate | Difference) -> str:
+    """A value alone, to the digits that its interval supports."""
+    return Number.of(found).shown
 
 
-def _warns(notes: Sequence[Note]) -> bool:
-    return any(note.severity == "warning" for note in notes)
+def usual_arm(estimates: Iterable[Estimate | Difference]) -> float:
+    """The half-width that gives some numbers the same digits, so that their order can be read."""
+    arms = sorted((x.high - x.low) / 2 for x in estimates if 0 < x.high - x.low < math.inf)
+    return arms[len(arms) // 4] if arms else 0.0
 
 
 class Word(NamedTuple):
@@ -85,30 +85,53 @@ Cell: TypeAlias = str | Number | Word | Explained
 
 
 class Column(NamedTuple):
-    """`key` columns name the row. An `optional` one is left out where the page is narrow."""
+    """A heading, and how to make the `cell` of each of a table's entries.
+
+    `key` columns name the row. An `optional` one is left out where the page is narrow, and any is
+    left out unless `when` holds.
+    """
 
     heading: str
+    cell: Callable[[Any], Cell]
     kind: Literal["key", "text", "amount", "estimate"] = "amount"
     optional: bool = False
+    when: object = True
 
 
-@dataclass(frozen=True)
 class Table:
-    """If `grouped`, the first column names runs of rows. `whole` builds all `total` rows."""
+    """A row for each entry. If `grouped`, the first column names runs of rows.
 
-    columns: Sequence[Column]
-    rows: Sequence[Sequence[Cell]]
-    grouped: bool = False
-    caption: str = ""
-    whole: Callable[[], "Table"] | None = None
-    total: int = 0
+    An excerpt has its `whole`, which costs nothing until its rows are read.
+    """
+
+    def __init__(
+        self,
+        columns: Iterable[Column],
+        entries: Sequence[Any],
+        caption: str = "",
+        *,
+        grouped: bool = False,
+        whole: "Table | None" = None,
+    ) -> None:
+        self.columns = [column for column in columns if column.when]
+        self.entries, self.caption, self.grouped, self.whole = entries, caption, grouped, whole
+
+    @cached_property
+    def rows(self) -> list[list[Cell]]:
+        """The cells."""
+        return [[column.cell(entry) for column in self.columns] for entry in self.entries]
+
+    def excerpt(self, chosen: Chosen, caption: str) -> "Table":
+        """The chosen entries, which may be all."""
+        entries, whole = chosen.among(self.entries), self if chosen.reason else None
+        return Table(self.columns, entries, caption, grouped=self.grouped, whole=whole)
 
     def head(self, most: int) -> "Table":
         """No more than so many rows, with a caption that says so."""
-        if len(self.rows) <= most:
+        if len(self.entries) <= most:
             return self
-        more = f"The first {most} of {len(self.rows):,} rows; the JSON has them all."
-        return replace(self, rows=self.rows[:most], caption=f"{self.caption} {more}".strip())
+        more = f"The first {most} of {len(self.entries):,} rows; the JSON has them all."
+        return self.excerpt(Chosen(range(most)), sentences(self.caption, more))
 
 
 class Item(NamedTuple):
@@ -134,8 +157,7 @@ class Section(NamedTuple):
     blocks: Sequence[Block]
 
 
-@dataclass(frozen=True)
-class Document:
+class Document(NamedTuple):
     """A `title` that names the task, the `columns` read, what was `settled`, and the rest.
 
     `verdict` is what the report concludes, and `headline` is the caller's own title.

@@ -49,13 +49,15 @@ def render(
         from errbar.reports.html import page
 
         return page(report, flags or {})
-    from errbar.reports.markdown import markdown
     from errbar.reports.sections import describe
-    from errbar.reports.terminal import Terminal
 
     if format == "markdown":
+        from errbar.reports.markdown import markdown
+
         return markdown(describe(report), flags or {})
     if format == "table":
+        from errbar.reports.terminal import Terminal
+
         return Terminal(width, colour, flags or {}).render(describe(report))
     known = listing(dict.fromkeys(EXTENSIONS.values()))
     raise InputError(f"there is no format {quote(format)}, only {known}")

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from errbar.reports import framing
 from errbar.reports.data import ReportData
 from errbar.reports.document import Explained, Number, Table, Word
 from errbar.reports.escape import plain, prose
-from errbar.reports.sections import describe, framing
+from errbar.reports.sections import describe
 from errbar.reports.sections.findings import OUTCOME_TONES
 from errbar.reports.wording import amount, series, shortened
 

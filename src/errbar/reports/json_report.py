@@ -178,15 +178,8 @@ def _test(found: Difference) -> dict[str, Any]:
 
 
 def _check(check: Check) -> dict[str, Any]:
-    subject = check.subject
-    return (
-        {
-            "rule": check.rule,
-            "model": model_of(subject),
-        }
-        | _record(subject)
-        | {"outcome": check.outcome, "reason": check.reason, "rows_needed": check.rows_needed}
-    )
+    outcome = {"outcome": check.outcome, "reason": check.reason, "rows_needed": check.rows_needed}
+    return {"rule": check.rule, "model": model_of(check.subject)} | _record(check.subject) | outcome
 
 
 def _weakest(weak: Weakest) -> dict[str, Any]:

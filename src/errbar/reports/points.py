@@ -108,17 +108,13 @@ def shares(report: ReportData, name: str, part: Array, whole: Array) -> Curve:
     }
 
 
-def model_index(report: ReportData, model: str | None) -> int:
-    """A model's position; the last one's by default."""
-    return report.models.index(report.lookup.model(model))
-
-
-def need_task(report: ReportData, task: str) -> None:
-    """Refuse a plot of another task, or of rows that are not one sample."""
+def model_index(report: ReportData, model: str | None, task: str) -> int:
+    """A model's position, by default the last, if the report is of one sample of that task."""
     if report.tables:
         raise NoPlotError("this plot cannot show `unpaired` tables; evaluate each on its own")
     if report.task != task:
         raise NoPlotError(f"this plot is for {task}, but the report is of {report.task}")
+    return report.models.index(report.lookup.model(model))
 
 
 def slicing(report: ReportData, by: str | Sequence[str] | None) -> tuple[str, ...]:
@@ -154,6 +150,11 @@ def of_histogram(report: ReportData, spec: Spec[Histogram]) -> Points:
     return Points(list(kept.points), kept.sums, kept.step.tolist())
 
 
+def whole_group(report: ReportData) -> Array:
+    """Each cell's group, where the whole data is the only one."""
+    return np.zeros(report.run.state.cells.size, np.int64)
+
+
 def measured(
     report: ReportData,
     bound: BoundMetric,
@@ -162,9 +163,8 @@ def measured(
     estimator: Estimator | None = None,
 ) -> list[Result]:
     """A further metric of the whole data, from summaries that the report already has."""
-    run, estimator = report.run, estimator or cast(Estimator, bound.estimator)
-    everything = np.zeros(run.state.cells.size, np.int64)
-    found = Reader(Slicer(run.plan, run.state), everything, 1, level).measure(estimator, model)
+    reader = Reader(Slicer(*report.run), whole_group(report), 1, level)
+    found = reader.measure(estimator or cast(Estimator, bound.estimator), model)
     return list(to_results(found, bound, report.models[model], [{}], level))
 
 

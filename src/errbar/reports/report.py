@@ -49,7 +49,7 @@ class BaseReport(ReportData):
         Each is tested against the rest of the data, with a correction for the number tried.
         `metric` is by default the first that has one value and a better direction.
         """
-        usable = (r for r in self.results if r.label is None and r.asked.metric.better)
+        usable = (own[0] for own in self.single.values() if own[0].asked.metric.better)
         result = self.lookup.results.of_metric(metric)[0] if metric else next(usable, None)
         if result is None:
             raise InputError("`weakest` needs a metric with one value and a better direction")

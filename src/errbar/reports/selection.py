@@ -26,6 +26,10 @@ class Chosen(NamedTuple):
     positions: Sequence[int]
     reason: str = ""
 
+    def among(self, entries: Sequence[T]) -> list[T]:
+        """The entries at these positions."""
+        return [entries[index] for index in self.positions]
+
 
 def grouped(entries: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     """Entries by a key, in the order in which the keys first occur."""
@@ -77,18 +81,18 @@ def _latest(records: Sequence[Record], count: int) -> list[int]:
 
 
 def that_matter(
-    results: Sequence[Result], plural: str, sizes: Sequence[float] = (), ordered: bool = False
+    run: Run, results: Sequence[Result], plural: str = "slices", sizes: Sequence[float] = ()
 ) -> Chosen:
     """Of one metric's results, all if they are few, and otherwise the weakest and the largest.
 
     `sizes` counts the rows of each one's slice or class; by default, its estimate's n does.
-    Slices that are `ordered` stay in their order, and the last are shown in place of the largest.
+    Slices in a sequence stay in their order, and the last are shown in place of the largest.
     """
     everything = range(len(results))
     if len(results) <= MOST_ROWS:
         return Chosen(everything)
     first, sizes = results[0], sizes or [result.estimate.n for result in results]
-    among = f"Of {len(results):,} {plural}, the"
+    among, ordered = f"Of {len(results):,} {plural}, the", is_ordered(run, first.slice)
     if ordered and first.asked.metric.better is None:
         return Chosen(_latest(results, MOST_ROWS)[::-1], f"{among} last {MOST_ROWS}.")
     if first.asked.metric.better is None:
@@ -107,10 +111,10 @@ def that_matter(
     return Chosen(weak + largest, f"{reason}, then the {_LARGEST} largest of the rest.")
 
 
-def that_differ(differences: Sequence[Difference], ordered: bool = False) -> Chosen:
+def that_differ(run: Run, differences: Sequence[Difference]) -> Chosen:
     """All if they are few, and otherwise those that are worse, then by the evidence.
 
-    Of slices that are `ordered`, each metric's last is always shown.
+    Of slices in a sequence, each metric's last is always shown.
     """
     everything = range(len(differences))
     if len(differences) <= MOST_ROWS:
@@ -124,7 +128,7 @@ def that_differ(differences: Sequence[Difference], ordered: bool = False) -> Cho
     chosen = heapq.nsmallest(_WEAKEST + _LARGEST, everything, concern)
     order = "any that are worse, then those with the least p"
     order = order if differences[0].candidate_value.level else "the largest"
-    if ordered:
+    if is_ordered(run, differences[0].slice):
         last = {x.metric: k for k, x in enumerate(differences) if None not in x.slice.values()}
         chosen, order = list({*chosen, *last.values()}), f"{order}, and the last"
     return Chosen(sorted(chosen), f"{len(chosen)} of {len(differences):,} differences: {order}.")

@@ -3,7 +3,7 @@
 import csv
 import io
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from errbar.data.labels import as_text
@@ -52,13 +52,14 @@ def _key(record: Record, model: str) -> object:
     return model, record.metric, tuple(record.slice.items()), record.label
 
 
-def _numbers(found: Difference) -> tuple[float | None, ...]:
-    return found.difference, found.low, found.high, found.p_value, found.adjusted_p_value
+def _numbers(found: Difference, names: Sequence[str] = _DIFFERENCE) -> dict[str, float | None]:
+    numbers = found.difference, found.low, found.high, found.p_value, found.adjusted_p_value
+    return dict(zip(names, numbers, strict=True))
 
 
 def _gap(gap: Gap) -> dict[str, float | None]:
     ratios = {name: getattr(gap, name) for name in RATIOS if gap.ratio is not None}
-    return dict(zip(_GAP, _numbers(gap), strict=True)) | ratios
+    return _numbers(gap, _GAP) | ratios
 
 
 def _ranks(standing: Standing) -> dict[str, float | None]:
@@ -86,7 +87,7 @@ def _results(report: ReportData) -> Iterator[Row]:
     for found in _differences(report):
         more[_key(found, found.candidate)] |= {
             "baseline": found.baseline,
-            **dict(zip(_DIFFERENCE, _numbers(found), strict=True)),
+            **_numbers(found),
             "verdict": found.verdict,
             "difference_method": found.method,
             "difference_notes": " ".join(note.code for note in found.notes) or None,
@@ -184,7 +185,7 @@ def flat_numbers(report: ReportData, *, slices: bool) -> Iterator[tuple[list[str
 
     def path(record: Record, model: str) -> list[str]:
         label = "" if record.label is None else f"{part}={label_name(record.label)}"
-        parts = model * (len(report.models) > 1), slice_name(record.slice), label, record.metric
+        parts = report.naming(model, ""), slice_name(record.slice), label, record.metric
         return list(filter(None, parts))
 
     part = report.run.plan.task.parts[0]
@@ -195,10 +196,7 @@ def flat_numbers(report: ReportData, *, slices: bool) -> Iterator[tuple[list[str
             if report.level is not None:
                 yield from ((where, "low", estimate.low), (where, "high", estimate.high))
     tested = [
-        *(
-            (x, x.candidate, dict(zip(_DIFFERENCE, _numbers(x), strict=True)))
-            for x in _differences(report)
-        ),
+        *((x, x.candidate, _numbers(x)) for x in _differences(report)),
         *((gap, gap.model, _gap(gap)) for gap in report.gaps),
         *((x.result, x.model, _ranks(x)) for x in _standings(report)),
     ]

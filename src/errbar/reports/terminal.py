@@ -2,10 +2,9 @@
 
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
-from errbar.reports.document import Cell, Column, Document, Item, Number, Table, Word
+from errbar.reports.document import Block, Cell, Column, Document, Item, Number, Table, Word
 from errbar.reports.escape import plain, prose
 from errbar.reports.wording import series, shortened
 
@@ -35,8 +34,7 @@ def _width(text: str) -> int:
     return cell_len(text)
 
 
-@dataclass(frozen=True)
-class Terminal:
+class Terminal(NamedTuple):
     """`flags` gives the command line's spelling of each keyword."""
 
     width: int
@@ -55,15 +53,14 @@ class Terminal:
         ending = [self._items(document.notes)] if document.notes else []
         for section in document.sections:
             lines = [self._paint(self._wrap(section.title), "bold")] if section.title else []
-            for block in section.blocks:
-                if isinstance(block, Table):
-                    lines.append(self._table(block))
-                else:
-                    lines.append(
-                        self._wrap(block) if isinstance(block, str) else self._items(block)
-                    )
+            lines += map(self._block, section.blocks)
             (ending if section.topic == "gate" else parts).append("\n".join(lines))
         return "\n\n".join(parts + ending)
+
+    def _block(self, block: Block) -> str:
+        if isinstance(block, Table):
+            return self._table(block)
+        return self._wrap(block) if isinstance(block, str) else self._items(block)
 
     def _paint(self, text: str, style: str) -> str:
         return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if self.colour and style and text else text

@@ -56,6 +56,11 @@ def series(words: Iterable[str], most: int = 6) -> str:
     return " and ".join(filter(None, [", ".join(every[:-1]), *every[-1:]]))
 
 
+def sentences(*texts: str) -> str:
+    """Those that are not empty, as a paragraph."""
+    return " ".join(filter(None, texts))
+
+
 def shortened(text: str, most: int) -> str:
     """Text cut in the middle, since names that are alike often differ at one end."""
     if len(text) <= most:
@@ -70,6 +75,11 @@ def amount(number: float) -> str:
         return "undefined"
     whole = abs(number) < 1e15 and (number % 1 == 0 or abs(number) >= 1000)
     return f"{number + 0:,.0f}" if whole else f"{number:.4g}"
+
+
+def roughly(number: float, digits: int = 2) -> str:
+    """An amount to a few significant digits."""
+    return amount(float(f"{number:.{digits}g}"))
 
 
 def p_value(p: float | None) -> str:

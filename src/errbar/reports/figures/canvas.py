@@ -1,6 +1,6 @@
 """What the plots share: axes, colours, labels, bands and forests."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Sized
 from itertools import cycle
 from typing import Any, NamedTuple
 
@@ -8,9 +8,12 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from errbar.arrays import Array
+from errbar.engine.estimate import Estimate
+from errbar.engine.results import Difference
 from errbar.reports.data import ReportData
 from errbar.reports.document import Number
 from errbar.reports.escape import plain
+from errbar.reports.points import Curve
 from errbar.reports.wording import shortened
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Dashes serve in grey print.
@@ -19,6 +22,8 @@ GREY = "#6b7280"
 _COLOURS = BLUE, VERMILION, GREEN, "#cc79a7", "#e69f00", "#56b4e9"
 _DASHES = "-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1.5, 1, 1.5))
 SIZE = 4.5, 3.5
+# The style of a line that others are held against.
+REFERENCE: Any = {"color": GREY, "linewidth": 0.8, "linestyle": (0, (3, 2)), "zorder": 1}
 
 
 class Pen(NamedTuple):
@@ -39,9 +44,12 @@ def pens(names: Iterable[str]) -> list[Pen]:
     return list(map(Pen, names, cycle(_COLOURS), cycle(_DASHES)))
 
 
-def models(report: ReportData, model: str | None) -> list[str]:
-    """The models to draw: all, unless one is named."""
-    return list(report.models) if model is None else [report.lookup.model(model)]
+def each_model(
+    report: ReportData, model: str | None, curve: Callable[..., Curve], **keywords: Any
+) -> list[tuple[Pen, Curve]]:
+    """A pen and a curve for every model, unless one is named."""
+    names = report.models if model is None else [report.lookup.model(model)]
+    return [(pen, curve(report, model=pen.name, **keywords)) for pen in pens(names)]
 
 
 def text(raw: str, most: int = 26) -> str:
@@ -52,7 +60,12 @@ def text(raw: str, most: int = 26) -> str:
 
 def of_model(title: str, report: ReportData, model: str | None) -> str:
     """The title of a plot that shows only one model."""
-    return f"{title}, for {text(report.lookup.model(model))}" if len(report.models) > 1 else title
+    return title + report.naming(text(report.lookup.model(model)))
+
+
+def some_of(shown: Sized, total: int, noun: str = " slices") -> str:
+    """The end of the title of a plot that leaves some out."""
+    return f", {len(shown)} of {total:,}{noun}" if len(shown) < total else ""
 
 
 def axes(ax: Axes | None, title: str, x: str = "", y: str = "") -> Axes:
@@ -102,11 +115,12 @@ def banded(ax: Axes, pen: Pen, x: Array, y: Array, low: Array, high: Array, **mo
 def forest(
     ax: Axes,
     names: Sequence[str],
-    numbers: Sequence[Number],
+    found: Iterable[Estimate | Difference],
     reference: float | None = None,
     colours: Sequence[str] | None = None,
 ) -> None:
     """A row for each number, top down. An arrow marks an interval that has no end."""
+    numbers = list(map(Number.of, found))
     value, low, high = np.array([number[:3] for number in numbers], float).T
     every = np.concatenate([value, low, high, [np.nan if reference is None else reference]])
     finite = every[np.isfinite(every)]
@@ -122,7 +136,7 @@ def forest(
     for row in rows[~np.isfinite(value)]:
         ax.text(least, row, numbers[row].shown, color=GREY, va="center", style="italic")
     if reference is not None and np.isfinite(reference):
-        ax.axvline(reference, color=GREY, linewidth=0.8, linestyle=(0, (3, 2)), zorder=1)
+        ax.axvline(reference, **REFERENCE)
     ax.set_xlim(least - margin, most + margin)
     ax.locator_params(axis="x", nbins=5)
     named_rows(ax, names)

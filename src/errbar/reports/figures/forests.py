@@ -7,29 +7,22 @@ from matplotlib import dates
 from matplotlib.axes import Axes
 
 from errbar.data.periods import is_date
-from errbar.engine.results import Result
+from errbar.engine.results import Result, Verdict
 from errbar.errors import listing
 from errbar.reports.data import ReportData
-from errbar.reports.document import Number
 from errbar.reports.figures import canvas
-from errbar.reports.figures.canvas import text
+from errbar.reports.figures.canvas import some_of, text
 from errbar.reports.points import NoPlotError, estimates, slicing
 from errbar.reports.sections import gaps as gap_words
-from errbar.reports.selection import (
-    is_ordered,
-    leading,
-    step_name,
-    that_differ,
-    that_matter,
-)
+from errbar.reports.selection import is_ordered, leading, step_name, that_differ, that_matter
 from errbar.reports.wording import label_name, slice_values
 
-_VERDICT_COLOURS = {"better": canvas.BLUE, "worse": canvas.VERMILION}
+_VERDICT_COLOURS: dict[Verdict, str] = {"better": canvas.BLUE, "worse": canvas.VERMILION}
 
 
 def _metric(report: ReportData, metric: str | None) -> str:
     """The report's spelling of a metric that has one value."""
-    results = report.lookup.results.of_metric(metric) if metric else report.results
+    results = report.lookup.results.of_metric(metric) if metric else report.whole
     single = [result for result in results if not result.slice and result.label is None]
     if not single:
         raise NoPlotError("this plot needs a metric with one value, not one for each class")
@@ -57,17 +50,12 @@ def slices(
     metric, name = _metric(report, metric), report.lookup.model(model)
     whole, *others = (r for r in report.lookup.results.of_metric(metric) if r.model == name)
     results = [result for result in others if tuple(result.slice) == names]
-    ordered = is_ordered(report.run, results[0].slice)
-    shown = [results[index] for index in that_matter(results, "slices", (), ordered).positions]
-    title = _title(metric, names) + _some(len(shown), len(results))
+    shown = that_matter(report.run, results).among(results)
+    title = _title(metric, names) + some_of(shown, len(results))
     ax = canvas.axes(ax, canvas.of_model(title, report, model), text(metric, 40))
     labels = [text(slice_values(result.slice)) for result in shown]
-    canvas.forest(ax, labels, [Number.of(r.estimate) for r in shown], float(whole.estimate))
+    canvas.forest(ax, labels, [result.estimate for result in shown], float(whole.estimate))
     return ax
-
-
-def _some(shown: int, total: int) -> str:
-    return f", {shown} of {total:,} slices" if shown < total else ""
 
 
 def differences(
@@ -85,29 +73,23 @@ def differences(
     if not report.pairs:
         raise NoPlotError("this plot is of a comparison, but the report is not one")
     metric, names = _metric(report, metric), slicing(report, by)
-    found = [one for one in report.comparisons if one.metric == metric]
-    found = [one for one in found if one.baseline == report.models[0]]
+    found = [x for x in report.comparisons if (x.metric, x.baseline) == (metric, report.models[0])]
     title, subject = f"Difference in {_title(metric, names)}", "candidate"
     if names or candidate:
         subject = report.lookup.model(candidate)
         if not (found := [one for one in found if one.candidate == subject]):
             raise NoPlotError(f"say which candidate: {listing(report.models[1:])}")
         parts = [one for one in found[1:] if tuple(one.slice) == names]
-        found[1:] = [
-            parts[index]
-            for index in that_differ(
-                parts, bool(parts) and is_ordered(report.run, parts[0].slice)
-            ).positions
-        ]
-        title += _some(len(found) - 1, len(parts))
+        found[1:] = that_differ(report.run, parts).among(parts)
+        title += some_of(found[1:], len(parts))
         labels = ["all the data", *(slice_values(one.slice) for one in found[1:])]
     else:
         labels = [one.candidate for one in found]
     better = found[0].asked.metric.better
     hint = f" ({better} is better)" if better else ""
     ax = canvas.axes(ax, title, f"{text(subject, 14)} minus {text(report.models[0], 14)}{hint}")
-    colours = [_VERDICT_COLOURS.get(one.verdict or "", canvas.GREY) for one in found]
-    canvas.forest(ax, list(map(text, labels)), list(map(Number.of, found)), 0.0, colours)
+    colours = [_VERDICT_COLOURS.get(one.verdict, canvas.GREY) for one in found]
+    canvas.forest(ax, list(map(text, labels)), found, 0.0, colours)
     return ax
 
 
@@ -132,16 +114,15 @@ def gaps(
         raise NoPlotError(f"the slices by {listing(names)} have no gaps; add one to `reference`")
     reference = gap_words.reference_name(report, found[0])
     found = [gap for gap in found if gap_words.reference_name(report, gap) == reference]
-    positions = that_differ(found, is_ordered(report.run, found[0].slice)).positions
-    shown, title = [found[k] for k in positions], f"Gap in {_title(metric, names)}"
-    title = canvas.of_model(title + _some(len(shown), len(found)), report, model)
+    shown, title = that_differ(report.run, found).among(found), f"Gap in {_title(metric, names)}"
+    title = canvas.of_model(title + some_of(shown, len(found)), report, model)
     ax = canvas.axes(ax, title, f"{text(metric, 20)} minus that of {text(reference)}")
-    clear = (canvas.GREEN if gap_words.direction(gap) else canvas.GREY for gap in shown)
     colours = [
-        _VERDICT_COLOURS.get(x.verdict or "", own) for x, own in zip(shown, clear, strict=True)
+        _VERDICT_COLOURS.get(x.verdict, canvas.GREEN if gap_words.direction(x) else canvas.GREY)
+        for x in shown
     ]
     labels = [text(slice_values(gap.slice)) for gap in shown]
-    canvas.forest(ax, labels, list(map(Number.of, shown)), 0.0, colours)
+    canvas.forest(ax, labels, shown, 0.0, colours)
     checks = () if report.gate is None else report.gate.checks
     for bound in {check.bound for check in checks if check.subject is shown[0]}:
         ax.axvspan(-bound, bound, color=canvas.GREY, alpha=0.2, linewidth=0, zorder=0)
@@ -194,7 +175,7 @@ def trend(
         places, step = {label: k for k, label in enumerate(labels)}, len(labels) // 7 + 1
         ax.set_xticks(range(len(labels))[::step], [text(label_name(x), 14) for x in labels[::step]])
         ax.set_xlabel(text(column))
-    for pen in canvas.pens(canvas.models(report, model)):
+    for pen in canvas.pens(report.models if model is None else [report.lookup.model(model)]):
         own = [result for result in results if result.model == pen.name]
         value, low, high, _ = estimates(own).values()
         x = np.array([places[r.slice[column]] for r in own])
@@ -207,6 +188,6 @@ def trend(
     _fit_to_values(ax, results)
     if len(lines) == 1:
         whole = next(r.estimate for r in every if r.model == pen.name)
-        ax.axhline(whole, color=canvas.GREY, linewidth=0.8, linestyle=(0, (3, 2)), zorder=1)
+        ax.axhline(whole, **canvas.REFERENCE)
     canvas.legend(ax, lines)
     return ax

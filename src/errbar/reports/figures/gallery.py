@@ -132,7 +132,7 @@ def of_gaps(report: ReportData) -> list[Plot]:
 
 def _metrics(report: ReportData) -> list[str]:
     """Those that have one value, the leading one first."""
-    single = [result for result in report.results if not result.slice and result.label is None]
+    single = [own[0] for own in report.single.values()]
     first = [leading(single).metric] if single else []
     if (chosen := headline(report)) and chosen != single[0].metric:
         first, single = [chosen], [*single[1:], single[0]]  # The one passed over says little.

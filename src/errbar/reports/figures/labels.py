@@ -8,10 +8,9 @@ from errbar.engine.results import Result
 from errbar.engine.task import Figure
 from errbar.engine.units import rows_by_label
 from errbar.reports.data import ReportData
-from errbar.reports.document import Number
 from errbar.reports.figures import canvas
-from errbar.reports.figures.canvas import text
-from errbar.reports.points import NoPlotError, estimates
+from errbar.reports.figures.canvas import forest_height, text
+from errbar.reports.points import NoPlotError, estimates, whole_group
 from errbar.reports.selection import grouped, that_matter
 from errbar.reports.wording import label_name, short_name
 
@@ -30,7 +29,7 @@ def _results(report: ReportData, metric: str | None, model: str | None) -> list[
 
 
 def _support(report: ReportData) -> Array | None:
-    counts = rows_by_label(report.run, np.zeros(report.run.state.cells.size, np.int64), 1)
+    counts = rows_by_label(report.run, whole_group(report), 1)
     return None if counts is None else counts[0]
 
 
@@ -44,12 +43,11 @@ def by_label(
     """A metric for each label, output or class; of many, for the weakest and the commonest."""
     results, (part, parts) = _results(report, metric, model), report.run.plan.task.parts
     sizes = () if (support := _support(report)) is None else support.tolist()
-    shown = [results[index] for index in that_matter(results, parts, sizes).positions]
-    name = text(short_name(results[0]), 40)
-    some = f", {len(shown)} of {len(results):,}" * (len(shown) < len(results))
+    shown = that_matter(report.run, results, parts, sizes).among(results)
+    name, some = text(short_name(results[0]), 40), canvas.some_of(shown, len(results), "")
     ax = canvas.axes(ax, canvas.of_model(f"{name} by {part}{some}", report, model), name)
     names = [text(label_name(result.label)) for result in shown]
-    canvas.forest(ax, names, [Number.of(result.estimate) for result in shown])
+    canvas.forest(ax, names, [result.estimate for result in shown])
     return ax
 
 
@@ -77,10 +75,6 @@ def by_support(
 
 
 FIGURES = (
-    Figure(
-        by_label,
-        "Of many, these are the weakest and then the commonest.",
-        canvas.forest_height,
-    ),
+    Figure(by_label, "Of many, these are the weakest and then the commonest.", forest_height),
     Figure(by_support, "Each dot is a label. Rare labels are known least well."),
 )

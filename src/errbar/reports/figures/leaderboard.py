@@ -8,7 +8,6 @@ from matplotlib.colors import ListedColormap
 
 from errbar.engine.results import Ranking, Standing
 from errbar.reports.data import ReportData
-from errbar.reports.document import Number
 from errbar.reports.figures import canvas
 from errbar.reports.figures.canvas import text
 from errbar.reports.points import NoPlotError
@@ -36,7 +35,7 @@ def leaderboard(report: ReportData, *, count: int = MOST_NAMED, ax: Axes | None 
     name = text(metric.spelled, 40)
     ax = canvas.axes(ax, f"Models by {name}{some}", f"{name} ({metric.metric.better} is better)")
     colours = [canvas.BLUE if (x.best_rank or x.rank) == 1 else canvas.GREY for x in shown]
-    canvas.forest(ax, _names(shown), [Number.of(x.estimate) for x in shown], None, colours)
+    canvas.forest(ax, _names(shown), [x.estimate for x in shown], None, colours)
     if report.level is not None:
         side = ax.secondary_yaxis("right")
         side.set_ticks(range(len(shown)), list(map(rank_range, shown)))

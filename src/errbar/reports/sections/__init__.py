@@ -1,5 +1,7 @@
 """A report's content, described once for every format."""
 
+from collections.abc import Sequence
+
 from errbar.reports.data import ReportData
 from errbar.reports.document import Document
 from errbar.reports.sections import (
@@ -8,12 +10,13 @@ from errbar.reports.sections import (
     estimates,
     findings,
     fitting,
-    framing,
     gaps,
     heading,
     leaderboard,
+    no_skill,
 )
 from errbar.reports.sections.notes import merged_notes
+from errbar.reports.wording import sentences
 
 _SECTIONS = (
     fitting.fit,
@@ -40,8 +43,19 @@ def describe(report: ReportData) -> Document:
         heading.title(report),
         heading.columns(report),
         heading.settled(report),
-        framing.verdict(report),
+        verdict(report),
         [section for sections in _SECTIONS for section in sections(report)],
         merged_notes(report),
         report.title or "",
     )
+
+
+def verdict(report: ReportData, values: Sequence[str] = ()) -> str:
+    """What the report concludes, around any sentences on the `values` themselves."""
+    opening = leaderboard.verdict(report) if report.rankings else differences.verdict(report)
+    if report.threshold is not None:
+        opening = (
+            f"The best threshold for {report.results[0].metric} is {report.threshold!r}. The "
+            "results are cross-fitted: those to expect of it on new rows."
+        )
+    return sentences(opening, no_skill.verdict(report), *values, gaps.verdict(report))

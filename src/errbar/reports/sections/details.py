@@ -2,6 +2,9 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
+from operator import itemgetter
+from typing import Literal
 
 from errbar.arrays import Label
 from errbar.estimators.confusion_matrix import ConfusionMatrix
@@ -18,27 +21,28 @@ def confusion_matrices(report: ReportData) -> Iterator[Section]:
     matrices = report.matrices
     shown = matrices if len(matrices) <= _MOST_MATRICES else [m for m in matrices if not m.slice]
     for one in shown:
-        whose = [one.model] * (len(report.models) > 1) + [slice_name(one.slice)] * bool(one.slice)
+        title = "Confusion matrix" + report.naming(one.model, ", ")
         blocks: list[Block] = [_matrix(one.matrix)]
-        if one is shown[-1] and "replicate" in report.run.plan.request.columns:
-            blocks.append("The counts are summed over the training runs.")
         if one is shown[-1] and len(shown) < len(matrices):
             blocks.append("The matrices of the slices are in the JSON and the CSV.")
-        yield Section("classes", ", ".join(["Confusion matrix", *whose]), blocks)
+        yield Section("classes", title + f", {slice_name(one.slice)}" * bool(one.slice), blocks)
 
 
 def _matrix(matrix: ConfusionMatrix) -> Block:
     names = list(map(label_name, matrix.classes))
     if len(names) <= _MOST_CLASSES:
         rows = [[name, *map(amount, row)] for name, row in zip(names, matrix.counts, strict=True)]
-        return Table([Column("truth \\ pred", "key"), *map(Column, names)], rows)
-    wrong = [pair for pair in matrix.pairs() if pair[0] != pair[1]]
-    if not wrong:
+        counts = (Column(name, itemgetter(k)) for k, name in enumerate(names, 1))
+        return Table([Column("truth \\ pred", itemgetter(0), "key"), *counts], rows)
+    if not (wrong := [pair for pair in matrix.pairs() if pair[0] != pair[1]]):
         return "No class is mistaken for another."
-    rows = [[label_name(a), label_name(b), amount(n)] for a, b, n in wrong[:_MOST_PAIRS]]
-    caption = f"The commonest {len(rows)} of {len(wrong):,} kinds of mistake."
-    columns = [Column("truth", "key"), Column("predicted", "key"), Column("count")]
-    return Table(columns, rows, caption=caption)
+    columns = [
+        Column("truth", lambda pair: label_name(pair[0]), "key"),
+        Column("predicted", lambda pair: label_name(pair[1]), "key"),
+        Column("count", lambda pair: amount(pair[2])),
+    ]
+    caption = f"The commonest {min(len(wrong), _MOST_PAIRS)} of {len(wrong):,} kinds of mistake."
+    return Table(columns, wrong[:_MOST_PAIRS], caption)
 
 
 def worst_rows(report: ReportData) -> Iterator[Section]:
@@ -50,30 +54,31 @@ def worst_rows(report: ReportData) -> Iterator[Section]:
             return ""
         return label_name(value) if report.classes else f"{value:.10g}"
 
+    kind: Literal["text", "amount"] = "text" if report.classes else "amount"
     for model, worst in grouped(report.worst, lambda row: row.model).items():
-        columns = [Column(unit, "key"), Column(worst[0].metric)]
-        rows = [[row.id, amount(row.value)] for row in worst]
-        if any(row.truth is not None for row in worst):
-            columns += (
-                Column(name, "text" if report.classes else "amount")
-                for name in ("truth", "predicted")
-            )
-            for cells, row in zip(rows, worst, strict=True):
-                cells += shown(row.truth), shown(row.prediction)
-        title = f"Worst {units}"
-        title += f", for {model}" * (len(report.models) > 1)
-        yield Section("rows", title, [Table(columns, rows)])
+        known = any(row.truth is not None for row in worst)
+        columns = [
+            Column(unit, lambda row: row.id, "key"),
+            Column(worst[0].metric, lambda row: amount(row.value)),
+            Column("truth", lambda row: shown(row.truth), kind, when=known),
+            Column("predicted", lambda row: shown(row.prediction), kind, when=known),
+        ]
+        yield Section("rows", f"Worst {units}{report.naming(model)}", [Table(columns, worst)])
 
 
 def per_query(report: ReportData) -> Iterator[Section]:
     """Every query, since that is what was asked for, with the models side by side."""
     if not (models := report.lookup.queries):
         return
-    first = next(iter(models.values()))
-    places = [(metric, model) for metric in next(iter(first.values())) for model in models]
-    names = [metric + f" of {model}" * (len(models) > 1) for metric, model in places]
-    rows = []
-    for query in first:
-        values = (models[model][query][metric] for metric, model in places)
-        rows.append([query, *("" if math.isnan(x) else f"{x:.4f}" for x in values)])
-    yield Section("rows", "By query", [Table([Column("query", "key"), *map(Column, names)], rows)])
+
+    def shown(model: str, metric: str, query: str) -> str:
+        value = models[model].get(query, {}).get(metric, math.nan)  # Unpaired tables lack some.
+        return "" if math.isnan(value) else f"{value:.4f}"
+
+    queries = {query: own for each in models.values() for query, own in each.items()}
+    values = (
+        Column(metric + report.naming(model, " of "), partial(shown, model, metric))
+        for metric in next(iter(queries.values()))
+        for model in models
+    )
+    yield Section("rows", "By query", [Table([Column("query", str, "key"), *values], [*queries])])

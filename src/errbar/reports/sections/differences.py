@@ -2,18 +2,21 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
 
 from errbar.engine.results import Difference
 from errbar.errors import counted
 from errbar.reports.data import ReportData
-from errbar.reports.document import Cell, Column, Number, Section, Table, Tone, Word
+from errbar.reports.document import Cell, Column, Number, Section, Table, Tone, Word, shown
 from errbar.reports.sections.estimates import MOST_MODELS, round_up
-from errbar.reports.selection import grouped, is_ordered, that_differ
+from errbar.reports.selection import Chosen, grouped, that_differ
 from errbar.reports.wording import (
     amount,
     label_name,
     p_value,
+    roughly,
+    sentences,
     series,
     slice_name,
     slice_values,
@@ -21,6 +24,8 @@ from errbar.reports.wording import (
 )
 
 TONES: dict[str, Tone] = {"better": "good", "worse": "bad", "undecided": "quiet"}
+METRIC = Column("metric", lambda found: found.metric, "key")
+D = TypeVar("D", bound=Difference)
 
 
 def verdict(report: ReportData) -> str:
@@ -30,7 +35,7 @@ def verdict(report: ReportData) -> str:
     if len(report.models) > MOST_MODELS:
         return " ".join(_of_many(report))
     by_candidate = grouped(report.comparisons, lambda found: found.candidate)
-    return " ".join(text for own in by_candidate.values() for text in _conclusions(own))
+    return " ".join(text for own in by_candidate.values() for text in _conclusions(report, own))
 
 
 def _of_many(report: ReportData) -> Iterator[str]:
@@ -43,27 +48,23 @@ def _of_many(report: ReportData) -> Iterator[str]:
     yield f"To rank all {len(report.models):,} models against one another, use leaderboard."
 
 
-def _conclusions(differences: Sequence[Difference]) -> Iterator[str]:
+def _conclusions(report: ReportData, differences: Sequence[Difference]) -> Iterator[str]:
     old, new = differences[0].baseline, differences[0].candidate
     whole = grouped((found for found in differences if not found.slice), lambda d: d.verdict)
-    claims = [(word, _metrics(whole[word])) for word in ("worse", "better") if word in whole]
+    parts = report.run.plan.task.parts
+    claims = [(word, _metrics(whole[word], parts)) for word in ("worse", "better") if word in whole]
     if claims:
         (word, metrics), *other = claims
         contrary = "".join(f", but {word} in {metrics}" for word, metrics in other)
         yield f"{new} is {word} than {old} in {metrics}{contrary}."
     if undecided := whole.get("undecided"):
         pair = "them apart" if claims else f"{new} from {old}"
-        if all(note.code == "identical" for found in undecided for note in found.notes) and all(
-            found.notes for found in undecided
-        ):
+        if all({note.code for note in found.notes} == {"identical"} for found in undecided):
             yield f"{new} and {old} make identical predictions."
         else:
-            yield f"This data cannot tell {pair} in {_metrics(undecided)}."
-            sizes = [
-                (x.detectable(), x.metric) for x in undecided if x.label is None and _can_plan(x)
-            ]
-            if sizes:
-                least = series((f"{amount(float(f'{x:.2g}'))} in {name}" for x, name in sizes), 50)
+            yield f"This data cannot tell {pair} in {_metrics(undecided, parts)}."
+            planned = (x for x in undecided if x.label is None and _can_plan(x))
+            if least := series((f"{roughly(x.detectable())} in {x.metric}" for x in planned), 50):
                 yield f"It would find a true difference of {least} 80% of the time."
     worse = dict.fromkeys(
         slice_name(d.slice) for d in differences if d.slice and d.verdict == "worse"
@@ -76,9 +77,9 @@ def _can_plan(found: Difference) -> bool:
     return (found.candidate_value.level or 0) > 0.2 and math.isfinite(found.error)
 
 
-def _metrics(differences: Sequence[Difference]) -> str:
+def _metrics(differences: Sequence[Difference], parts: tuple[str, str]) -> str:
     return series(
-        metric if own[0].label is None else f"{metric} for {counted(len(own), 'class', 'classes')}"
+        metric if own[0].label is None else f"{metric} for {counted(len(own), *parts)}"
         for metric, own in grouped(differences, lambda found: found.metric).items()
     )
 
@@ -88,88 +89,78 @@ def tabled(report: ReportData) -> list[Difference]:
     return [] if report.rankings else report.comparisons
 
 
+def noted(report: ReportData) -> list[Difference]:
+    """Those, or else a leaderboard's differences from its leader on the whole data."""
+    ranked = (x.from_leader for ranking in report.rankings[:1] for x in ranking.standings)
+    return [*tabled(report), *filter(None, ranked)]
+
+
 def overall(report: ReportData) -> Iterator[Section]:
     """Each candidate against the baseline, on the whole data and then by class."""
     whole = [found for found in tabled(report) if not found.slice]
     if len(report.models) > MOST_MODELS and (plain := [x for x in whole if x.label is None]):
-        by_metric = [x for own in grouped(plain, lambda x: x.metric).values() for x in own]
-        table = _table(by_metric, ["metric", "model"], lambda d: [d.metric, d.candidate])
+        table = _table(report, by_metric(plain), Column("model", lambda x: x.candidate, "key"))
         yield Section("metrics", f"Each model minus {report.models[0]}", [table])
         whole = [found for found in whole if found.label is not None]
-    for (candidate, classes), own in grouped(
-        whole, lambda found: (found.candidate, found.label is not None)
+    for (name, classes), own in grouped(
+        whole, lambda x: (x.candidate, x.label is not None)
     ).items():
-        title = f"{candidate} minus {own[0].baseline}"
+        title, part = f"{name} minus {own[0].baseline}", own[0].asked.part
         if classes:
-            part = own[0].asked.part
-            table = _table(own, ["metric", part], lambda d: [d.metric, label_name(d.label)])
+            table = _table(report, own, Column(part, lambda x: label_name(x.label), "key"))
             yield Section("classes", f"{title}, by {part}", [table])
         else:
-            yield Section("metrics", title, [_table(own, ["metric"], lambda d: [d.metric])])
+            yield Section("metrics", title, [_table(report, own)])
 
 
 def by_slice(report: ReportData) -> Iterator[Section]:
     """Each candidate against the baseline, for each slicing."""
     sliced = (found for found in tabled(report) if found.slice)
     for (names, candidate), own in grouped(sliced, lambda d: (tuple(d.slice), d.candidate)).items():
-        table = _table(
-            own, ["metric", ", ".join(names)], slice_keys, is_ordered(report.run, own[0].slice)
-        )
         title = f"{candidate} minus {own[0].baseline}, by {' and '.join(names)}"
-        yield Section("slices", title, [table])
+        yield Section("slices", title, [_table(report, own, slice_column(own[0]))])
 
 
-def slice_keys(found: Difference) -> list[str]:
-    """The cells that name a difference in a slice."""
-    label = "" if found.label is None else f", class {label_name(found.label)}"
-    return [found.metric, slice_values(found.slice) + label]
+def by_metric(differences: Iterable[D]) -> list[D]:
+    """The same, with each metric's together."""
+    return [x for own in grouped(differences, lambda found: found.metric).values() for x in own]
 
 
-def _table(
-    differences: Sequence[Difference],
-    headings: Sequence[str],
-    keys: Callable[[Difference], list[str]],
-    ordered: bool = False,
-) -> Table:
-    first = differences[0]
-    level, parts = first.candidate_value.level, len(headings) > 1
+def slice_column(example: Difference) -> Column:
+    """The column that names each difference's slice, and any class in it."""
+
+    def name(found: Difference) -> str:
+        label = "" if found.label is None else f", {found.asked.part} {label_name(found.label)}"
+        return slice_values(found.slice) + label
+
+    return Column(", ".join(example.slice), name, "key")
+
+
+def _table(report: ReportData, differences: Sequence[Difference], *keys: Column) -> Table:
+    first, level = differences[0], report.level
     adjusted = any(found.adjusted_p_value is not None for found in differences)
-    columns = [Column(heading, "key") for heading in headings]
     # The whole data's own values are in the table of the models, with their intervals.
-    valued = parts and (bool(first.slice) or first.label is not None)
-    if valued:
-        columns += Column("n", optional=True), Column(first.baseline), Column(first.candidate)
-    columns.append(
-        Column(with_interval("difference", level) if not valued else "difference", "estimate")
-    )
-    if level is not None:
-        columns += [Column("p"), *[Column("Holm p")] * adjusted, Column("verdict", "text")]
+    valued = bool(first.slice) or first.label is not None
+    heading = "difference" if valued else with_interval("difference", level)
+    columns = [
+        METRIC,
+        *keys,
+        Column("n", lambda x: amount(x.candidate_value.n), optional=True, when=valued),
+        Column(first.baseline, lambda x: shown(x.baseline_value), when=valued),
+        Column(first.candidate, lambda x: shown(x.candidate_value), when=valued),
+        Column(heading, lambda x: Number.of(x, scale=None if keys else _scale(x)), "estimate"),
+        Column("p", lambda x: p_value(x.p_value), when=level),
+        Column("Holm p", lambda x: p_value(x.adjusted_p_value), when=level and adjusted),
+        Column("verdict", _verdict, "text", when=level),
+    ]
+    chosen = that_differ(report.run, differences) if valued else Chosen(range(len(differences)))
+    tests = [_tally(differences) * bool(chosen.reason), basis(differences)] if level else []
+    table = Table(columns, differences, grouped=bool(keys))
+    return table.excerpt(chosen, sentences(chosen.reason, *tests))
 
-    def row(found: Difference) -> list[Cell]:
-        cells: list[Cell] = [*keys(found)]
-        if valued:
-            values = found.baseline_value, found.candidate_value
-            cells += [amount(values[1].n), *(Number.of(value).shown for value in values)]
-        cells.append(Number.of(found)._replace(scale=None if parts else _scale(found)))
-        if level is not None:
-            cells += [p_value(found.p_value), *[p_value(found.adjusted_p_value)] * adjusted]
-            cells.append(Word(found.verdict, TONES[found.verdict]) if found.verdict else "")
-        return cells
 
-    positions, reason = (
-        that_differ(differences, ordered) if valued else (range(len(differences)), "")
-    )
-    caption = (
-        [reason, _tally(differences) * bool(reason), basis(differences)] if level else [reason]
-    )
-    return Table(
-        columns,
-        [row(differences[index]) for index in positions],
-        grouped=parts,
-        caption=" ".join(filter(None, caption)),
-        whole=(lambda: Table(columns, list(map(row, differences)), parts)) if reason else None,
-        total=len(differences),
-    )
+def _verdict(found: Difference) -> Cell:
+    return Word(found.verdict, TONES[found.verdict]) if found.verdict else ""
 
 
 def _scale(found: Difference) -> tuple[float, float] | None:

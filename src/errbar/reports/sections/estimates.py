@@ -1,17 +1,20 @@
 """Tables of estimates: for the whole data, by class and by slice."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import chain
 
 import numpy as np
 
+from errbar.arrays import Array
 from errbar.engine.results import Result
 from errbar.engine.slices import Slicer
 from errbar.engine.units import rows_by_class, rows_by_label
 from errbar.reports.data import ReportData
-from errbar.reports.document import Cell, Column, Explained, Number, Section, Table
+from errbar.reports.document import Column, Explained, Number, Section, Table
 from errbar.reports.sections import no_skill
-from errbar.reports.selection import grouped, is_ordered, leading, that_matter
+from errbar.reports.selection import grouped, leading, that_matter
 from errbar.reports.wording import amount, label_name, short_name, slice_values, with_interval
 
 MOST_MODELS = 4  # More are summed up, not set side by side.
@@ -27,48 +30,43 @@ def explained(result: Result) -> Explained:
 
 def overall(report: ReportData) -> Iterator[Section]:
     """Each metric that has one value, for each model."""
-    results = [r for r in report.results if not r.slice and r.label is None]
-    if not results or report.rankings:
+    if not report.single or report.rankings:
         return
+    results = [result for own in report.single.values() for result in own]
     names = report.models if len(report.models) > 1 else ("value",)
     chooses = any(result.estimate.threshold is not None for result in results)
     known = any(result.no_skill is not None for result in results)
+    scales = {metric: _scale(own) for metric, own in report.single.items()}
     # Many or long names do not fit across a page, so each model then has a row.
     tall = len(names) > MOST_MODELS or max(map(len, names)) > _LONG_NAME
+
+    def number(model: int, own: Sequence[Result]) -> Number:
+        return Number.of(own[model].estimate, scale=scales[own[0].metric], mark=own[model].no_skill)
+
     columns = [
-        Column("metric", "key"),
-        *[Column("model", "key")] * tall,
+        Column("metric", lambda own: own[0].metric if tall else explained(own[0]), "key"),
+        Column("model", lambda own: own[0].model, "key", when=tall),
         *(
-            Column(with_interval(x, report.level), "estimate")
-            for x in (["value"] if tall else names)
+            Column(with_interval(name, report.level), partial(number, model), "estimate")
+            for model, name in enumerate(["value"] if tall else names)
         ),
-        Column("n"),
-        *[Column("no skill")] * known,
-        *[Column("threshold")] * chooses,
+        Column("n", _sizes),
+        Column("no skill", no_skill.cell, when=known),
+        Column("threshold", _thresholds, when=chooses),
     ]
-    rows = []
-    for own in grouped(results, lambda result: result.metric).values():
-        scale = _scale(own)
-        for some in [[result] for result in own] if tall else [own]:
-            numbers = (Number.of(r.estimate)._replace(scale=scale, mark=r.no_skill) for r in some)
-            row: list[Cell] = [own[0].metric, some[0].model] if tall else [explained(own[0])]
-            row += [*numbers, _sizes(some), *[no_skill.cell(some)] * known]
-            rows.append(row + [" / ".join(filter(None, map(_threshold, some)))] * chooses)
-    yield Section(
-        "metrics",
-        "Each model" if len(names) > 1 else "",
-        [Table(columns, rows, tall, no_skill.MEANING * known)],
-    )
+    entries = [[result] for result in results] if tall else list(report.single.values())
+    table = Table(columns, entries, no_skill.MEANING * known, grouped=tall)
+    yield Section("metrics", "Each model" if len(names) > 1 else "", [table])
 
 
 def _sizes(results: Sequence[Result]) -> str:
     return " / ".join(dict.fromkeys(amount(result.estimate.n) for result in results))
 
 
-def _threshold(result: Result) -> str:
+def _thresholds(results: Sequence[Result]) -> str:
     # In full, since a rounded threshold decides some rows differently.
-    threshold = result.estimate.threshold
-    return "" if threshold is None or math.isnan(threshold) else repr(threshold)
+    chosen = (result.estimate.threshold for result in results)
+    return " / ".join(repr(x) for x in chosen if x is not None and not math.isnan(x))
 
 
 def _scale(results: Sequence[Result]) -> tuple[float, float] | None:
@@ -93,13 +91,10 @@ def round_up(size: float) -> float:
 
 def by_class(report: ReportData) -> Iterator[Section]:
     """The per-class metrics side by side."""
-    if report.pairs:
-        return
-    results = [r for r in report.results if not r.slice and r.label is not None]
-    part, parts = report.run.plan.task.parts
+    results = () if report.pairs else (r for r in report.whole if r.label is not None)
     for model, own in grouped(results, lambda result: result.model).items():
-        table = _side_by_side(report, own, [part], lambda r: [label_name(r.label)], parts)
-        yield Section("classes", _titled(f"By {part}", model, report), [table])
+        title = f"By {report.run.plan.task.parts[0]}{report.naming(model)}"
+        yield Section("classes", title, [_side_by_side(report, own)])
 
 
 def sliced(report: ReportData) -> list[Result]:
@@ -110,31 +105,13 @@ def sliced(report: ReportData) -> list[Result]:
 
 def by_slice(report: ReportData) -> Iterator[Section]:
     """The metrics side by side, for each slicing."""
-    if report.pairs:
-        return
-    part, parts = report.run.plan.task.parts
-    for (names, model), own in grouped(sliced(report), lambda r: (tuple(r.slice), r.model)).items():
-        headings = [", ".join(names)] + [part] * (own[0].label is not None)
-        plural = "slices" if len(headings) == 1 else f"{parts} within slices"
-        table = _side_by_side(report, own, headings, _slice_keys, plural)
-        yield Section("slices", _titled(f"By {' and '.join(names)}", model, report), [table])
+    results = () if report.pairs else sliced(report)
+    for (names, model), own in grouped(results, lambda r: (tuple(r.slice), r.model)).items():
+        title = f"By {' and '.join(names)}{report.naming(model)}"
+        yield Section("slices", title, [_side_by_side(report, own)])
 
 
-def _slice_keys(result: Result) -> list[str]:
-    return [slice_values(result.slice)] + [label_name(result.label)] * (result.label is not None)
-
-
-def _titled(title: str, model: str, report: ReportData) -> str:
-    return f"{title}, for {model}" if len(report.models) > 1 else title
-
-
-def _side_by_side(
-    report: ReportData,
-    results: Sequence[Result],
-    headings: Sequence[str],
-    keys: Callable[[Result], list[str]],
-    plural: str,
-) -> Table:
+def _side_by_side(report: ReportData, results: Sequence[Result]) -> Table:
     """A column for each metric, and one for its n if it rests on only some of a place's rows.
 
     Every metric has its results for the same places, in order.
@@ -143,30 +120,29 @@ def _side_by_side(
     lead = metrics[leading([own[0] for own in metrics.values()]).metric]
     short = [short_name(own[0]) for own in metrics.values()]
     names = short if len(set(short)) == len(short) else list(metrics)
-    per_class = lead[0].label is not None
+    by, per_class = tuple(lead[0].slice), lead[0].label is not None
     ns = np.array([[result.estimate.n for result in own] for own in metrics.values()])
     sizes = totals = ns.max(axis=0)
     counting = "n"
-    group, slices = Slicer(*report.run).slices(tuple(lead[0].slice))
+    group, slices = Slicer(*report.run).slices(by)
     if (counts := rows_by_class(report.run, group, len(slices))) is not None:
         totals = counts.sum(axis=1).repeat(counts.shape[1] if per_class else 1)
         sizes = counts.ravel() if per_class else totals
     elif per_class and (counts := rows_by_label(report.run, group, len(slices))) is not None:
         sizes, counting = counts.ravel(), "support"
-    differs = [not (np.allclose(n, sizes, 1e-12) or np.allclose(n, totals, 1e-12)) for n in ns]
-    columns = [*(Column(heading, "key") for heading in headings), Column(counting)]
-    for name, own_n in zip(names, differs, strict=True):
-        columns += [Column(name, "estimate"), *[Column(f"{name} n", optional=per_class)] * own_n]
 
-    def row(index: int) -> list[Cell]:
-        cells: list[Cell] = [*keys(lead[index]), amount(sizes[index])]
-        for own, own_n in zip(metrics.values(), differs, strict=True):
-            estimate = own[index].estimate
-            cells += [Number.of(estimate), *[amount(estimate.n)] * own_n]
-        return cells
+    def of_metric(name: str, own: Sequence[Result], n: Array) -> Iterator[Column]:
+        yield Column(name, lambda k: Number.of(own[k].estimate), "estimate")
+        if not (np.allclose(n, sizes, 1e-12) or np.allclose(n, totals, 1e-12)):
+            yield Column(f"{name} n", lambda k: amount(n[k]), optional=per_class)
 
-    positions, reason = that_matter(
-        lead, plural, sizes.tolist(), is_ordered(report.run, lead[0].slice)
-    )
-    whole = (lambda: Table(columns, list(map(row, range(len(lead)))))) if reason else None
-    return Table(columns, list(map(row, positions)), caption=reason, whole=whole, total=len(lead))
+    part, parts = report.run.plan.task.parts
+    columns = [
+        Column(", ".join(by), lambda k: slice_values(lead[k].slice), "key", when=by),
+        Column(part, lambda k: label_name(lead[k].label), "key", when=per_class),
+        Column(counting, lambda k: amount(sizes[k])),
+        *chain.from_iterable(map(of_metric, names, metrics.values(), ns)),
+    ]
+    plural = parts + " within slices" * bool(by) if per_class else "slices"
+    chosen = that_matter(report.run, lead, plural, sizes.tolist())
+    return Table(columns, range(len(lead))).excerpt(chosen, chosen.reason)

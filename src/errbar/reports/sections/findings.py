@@ -6,7 +6,17 @@ from collections.abc import Iterator
 from errbar.engine.gates import Outcome
 from errbar.errors import counted
 from errbar.reports.data import ReportData
-from errbar.reports.document import Block, Cell, Column, Item, Number, Section, Table, Tone, Word
+from errbar.reports.document import (
+    Block,
+    Column,
+    Item,
+    Number,
+    Section,
+    Table,
+    Tone,
+    Word,
+    shown,
+)
 from errbar.reports.selection import MOST_ROWS, gravest_first
 from errbar.reports.wording import amount, model_of, p_value, place, series, slice_name
 
@@ -19,7 +29,7 @@ def gate(report: ReportData) -> Iterator[Section]:
         return
     checks, items = gravest_first(report.gate), []
     for check in checks[:MOST_ROWS]:
-        whose = [model_of(check.subject) * (len(report.models) > 1), place(check.subject)]
+        whose = [report.naming(model_of(check.subject), ""), place(check.subject)]
         rule = " for ".join(filter(None, [check.rule, ", ".join(filter(None, whose))]))
         tag = Word(check.outcome, OUTCOME_TONES[check.outcome])
         items.append(Item(tag, f"{rule}: {check.reason}"))
@@ -42,21 +52,11 @@ def weakest_slices(report: ReportData) -> Iterator[Section]:
     if (weak := report.weak) is None:
         return
     columns = [
-        Column("slice", "key"),
-        Column("n"),
-        Column(weak.metric, "estimate"),
-        Column("the rest"),
-        Column("adjusted p"),
+        Column("slice", lambda one: slice_name(one.slice), "key"),
+        Column("n", lambda one: amount(one.estimate.n)),
+        Column(weak.metric, lambda one: Number.of(one.estimate), "estimate"),
+        Column("the rest", lambda one: shown(one.rest)),
+        Column("adjusted p", lambda one: p_value(one.adjusted_p_value)),
     ]
-    rows: list[list[Cell]] = [
-        [
-            slice_name(one.slice),
-            amount(one.estimate.n),
-            Number.of(one.estimate),
-            Number.of(one.rest).shown,
-            p_value(one.adjusted_p_value),
-        ]
-        for one in weak
-    ]
-    title = "Weakest slices" + f", for {weak.model}" * (len(report.models) > 1)
-    yield Section("slices", title, [weak.summary, *[Table(columns, rows)] * bool(rows)])
+    tables = [Table(columns, list(weak))] if weak else []
+    yield Section("slices", f"Weakest slices{report.naming(weak.model)}", [weak.summary, *tables])

@@ -36,10 +36,11 @@ def weights(report: ReportData) -> Iterator[Section]:
         "feature, which for a rare category is much less than its weight."
     )
     classes = any(weight.label is not None for weight in found.weights)
-    columns = [Column("feature", "key"), *[Column("class", "key")] * classes, Column("weight")]
-    rows = [
-        [w.feature, *[w.label or ""] * classes, f"{w.value:+#.3g}", f"{w.effect:#.3g}"]
-        for w in found.weights
+    columns = [
+        Column("feature", lambda weight: weight.feature, "key"),
+        Column("class", lambda weight: weight.label or "", "key", when=classes),
+        Column("weight", lambda weight: f"{weight.value:+#.3g}"),
+        Column("effect", lambda weight: f"{weight.effect:#.3g}"),
     ]
-    table = Table([*columns, Column("effect")], rows, caption=caption + ranking)
-    yield Section("rows", "Largest weights", [table if rows else caption])
+    table = Table(columns, found.weights, caption + ranking)
+    yield Section("rows", "Largest weights", [table if found.weights else caption])

@@ -129,7 +129,7 @@ def conventions(report: ReportData) -> str:
     """The options in force that the metrics' spellings leave unsaid, each once."""
     settings = [
         (option, option_text(value), result.metric)
-        for result in {r.metric: r for r in report.results if not r.slice}.values()
+        for result in {r.metric: r for r in report.whole}.values()
         for option, value in result.options.items()
         if value is not None and option != result.asked.metric.main and option not in _VARIANTS
     ]

@@ -2,21 +2,16 @@
 
 import math
 from collections.abc import Sequence
+from itertools import chain
 
 from errbar.engine.results import Result
 from errbar.metrics.registry import UNIT
 from errbar.reports.data import ReportData
-from errbar.reports.document import Number
-from errbar.reports.selection import grouped
+from errbar.reports.document import Number, shown
 from errbar.reports.wording import series
 
 MEANING = "No skill is the value for the best constant prediction on these rows."
 _TOO_EASY = 0.8  # A share that a constant reaches says little of a model.
-
-
-def _single(report: ReportData) -> dict[str, list[Result]]:
-    whole = (result for result in report.results if not result.slice and result.label is None)
-    return grouped(whole, lambda result: result.metric)
 
 
 def _is_hard(result: Result) -> bool | None:
@@ -32,7 +27,7 @@ def headline(report: ReportData) -> str | None:
 
     Then it is the last default that is not, since those that need no threshold come last.
     """
-    firsts, plan = [own[0] for own in _single(report).values()], report.run.plan
+    firsts, plan = [own[0] for own in report.single.values()], report.run.plan
     if firsts and _is_hard(firsts[0]) is False and not report.rankings:
         defaults = plan.task.default_metrics(plan.request, plan.schema, paired=bool(plan.paired))
         if [metric.spelled for metric in plan.metrics[: len(defaults)]] == list(defaults):
@@ -40,19 +35,18 @@ def headline(report: ReportData) -> str | None:
     return firsts[0].metric if firsts else None
 
 
-def _shown(result: Result) -> str:
+def _constant(result: Result) -> str:
     """To the digits of the value beside it."""
     if (constant := result.no_skill) is None:
         return ""
-    _, low, high, *_ = Number.of(result.estimate)
-    shift = constant - result.estimate
-    return Number(constant, low + shift, high + shift).shown
+    shift = constant - (estimate := result.estimate)
+    return Number(constant, estimate.low + shift, estimate.high + shift).shown
 
 
 def cell(results: Sequence[Result]) -> str:
     """One metric's no-skill value, or each of them if the models have different rows."""
     distinct = {result.no_skill: result for result in reversed(results)}
-    return " / ".join(filter(None, map(_shown, reversed(distinct.values()))))
+    return " / ".join(filter(None, map(_constant, reversed(distinct.values()))))
 
 
 def _beats(result: Result) -> bool | None:
@@ -67,10 +61,8 @@ def _beats(result: Result) -> bool | None:
 
 def verdict(report: ReportData) -> str:
     """A sentence if a model is not shown to beat a constant, in the first or the leading metric."""
-    single = _single(report)
-    first = (
-        report.rankings[0].standings[0].result.metric if report.rankings else next(iter(single), "")
-    )
+    single, rankings = report.single, report.rankings
+    first = rankings[0].standings[0].result.metric if rankings else next(iter(single), "")
     judged = [single[x] for x in dict.fromkeys([first, headline(report) or ""]) if x in single]
     short = [[result for result in own if _beats(result) is False] for own in judged]
     if not any(short):
@@ -82,10 +74,6 @@ def verdict(report: ReportData) -> str:
             for own in short
             if own
         )
-    facts = (
-        f"{x.metric} ({Number.of(x.estimate).shown} against {_shown(x)})"
-        for own in short
-        for x in own
-    )
+    facts = (f"{x.metric} ({shown(x.estimate)} against {_constant(x)})" for x in chain(*short))
     though = "".join(f", though it does in {x.metric}" for (x,) in judged if _beats(x))
     return f"The model is not shown to beat a constant prediction in {' or '.join(facts)}{though}."

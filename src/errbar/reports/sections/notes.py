@@ -10,7 +10,7 @@ from errbar.notes import Note, Severity
 from errbar.reports.data import ReportData
 from errbar.reports.document import Item, Word
 from errbar.reports.sections import gaps
-from errbar.reports.sections.differences import tabled
+from errbar.reports.sections.differences import noted
 from errbar.reports.sections.estimates import MOST_MODELS, sliced
 from errbar.reports.selection import grouped
 from errbar.reports.wording import model_of, place, series, slice_name
@@ -50,11 +50,10 @@ def _kind(note: Note) -> tuple[str, str]:
 
 
 def _noted(report: ReportData) -> Iterator[tuple[Note, Subject]]:
-    for result in (*(r for r in report.results if not r.slice), *sliced(report)):
+    for result in (*report.whole, *sliced(report)):
         for note in result.estimate.notes:
             yield note, result
-    ranked = (x.from_leader for ranking in report.rankings[:1] for x in ranking.standings)
-    for found in (*tabled(report), *filter(None, ranked), *gaps.shown(report)):
+    for found in (*noted(report), *gaps.tabled(report)):
         for note in found.notes:
             if note not in (*found.baseline_value.notes, *found.candidate_value.notes):
                 yield note, found
@@ -87,14 +86,11 @@ def _about(subjects: Sequence[Subject], report: ReportData) -> str:
 
 
 def _metrics(subjects: Sequence[Subject], report: ReportData) -> str:
-    metrics = series((subject.metric for subject in subjects), 4)
+    metrics, every = series((subject.metric for subject in subjects), 4), report.models
     if all(isinstance(subject, Gap) for subject in subjects):
-        metrics, every = f"the gap in {metrics}", report.models
+        metrics = f"the gap in {metrics}"
     elif all(isinstance(subject, Difference) for subject in subjects):
-        metrics = f"the difference in {metrics}"
-        every = report.models[1:]
-    else:
-        every = report.models
+        metrics, every = f"the difference in {metrics}", every[1:]
     named = {model_of(subject) for subject in subjects}
     whose = series(model for model in every if model in named)
     return metrics if len(named) == len(every) else f"{metrics} of {whose}"

@@ -33,8 +33,7 @@ def _schema(report: ReportData) -> ClassSchema:
 
 
 def _decisions(report: ReportData, model: str | None) -> int:
-    points.need_task(report, "classification")
-    index = points.model_index(report, model)
+    index = points.model_index(report, model, "classification")
     if CountsOf((index,)).key not in report.run.state.summaries:
         raise NoPlotError("this plot needs predicted labels; add accuracy to `metrics`")
     return index
@@ -56,7 +55,7 @@ def per_class_accuracy(report: ReportData, *, model: str | None = None) -> Curve
 def confusion_matrix(report: ReportData, *, model: str | None = None) -> ConfusionMatrix:
     """The whole data's matrix, whether or not it was among the metrics."""
     index, state = _decisions(report, model), report.run.state
-    grouping = Grouping(np.zeros(state.cells.size, np.int64), 1)
+    grouping = Grouping(points.whole_group(report), 1)
     return Tabulation().matrices(View(state.summaries, grouping, None, report.classes), index)[0]
 
 
@@ -78,8 +77,7 @@ def usual_class(report: ReportData) -> Label:
 
 
 def _scored(report: ReportData, model: str | None) -> int:
-    points.need_task(report, "classification")
-    index, plan = points.model_index(report, model), report.run.plan
+    index, plan = points.model_index(report, model, "classification"), report.run.plan
     if not plan.request.models[index].numbers or not plan.request.truth or _schema(report).soft:
         raise NoPlotError("this plot needs true labels, and `proba`, `logits` or `score`")
     return index
@@ -162,9 +160,7 @@ def _cuts(side: Descending) -> Array:
 
 
 def _chosen(curve: Curve, *names: str) -> Curve:
-    return {
-        name: values for name, values in curve.items() if name.startswith(("threshold", *names))
-    }
+    return {name: x for name, x in curve.items() if name.startswith(("threshold", *names))}
 
 
 def roc(report: ReportData, *, label: Label | None = None, model: str | None = None) -> Curve:

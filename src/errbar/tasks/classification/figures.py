@@ -10,9 +10,8 @@ from errbar.engine.task import Figure
 from errbar.estimators.confusion_matrix import ConfusionMatrix
 from errbar.reports import points
 from errbar.reports.data import ReportData
-from errbar.reports.document import Number
 from errbar.reports.figures import canvas
-from errbar.reports.figures.canvas import Pen, axes, banded, of_model, text
+from errbar.reports.figures.canvas import Pen, axes, banded, each_model, of_model, text
 from errbar.reports.points import Curve, NoPlotError
 from errbar.reports.selection import MOST_ROWS, weakness
 from errbar.reports.wording import amount, label_name, slice_values
@@ -35,7 +34,7 @@ def per_class_accuracy(
         results = sorted(results, key=weakness)[:_MOST_BARS]
     ax = axes(ax, of_model(title, report, model), "accuracy", "true class")
     names = [text(label_name(result.label)) for result in results]
-    canvas.forest(ax, names, [Number.of(result.estimate) for result in results], mean)
+    canvas.forest(ax, names, [result.estimate for result in results], mean)
     return ax
 
 
@@ -96,9 +95,8 @@ def _series(
 ) -> tuple[str, list[tuple[Pen, Curve]]]:
     """What the curves are of, and one for each model, or else for each of a few classes."""
     if label is not None or len(report.classes) <= 2:
-        names = canvas.models(report, model)
-        found = [curves.thresholds(report, label=label, model=name) for name in names]
-        return _for_class(report, label), list(zip(canvas.pens(names), found, strict=True))
+        series = each_model(report, model, curves.thresholds, label=label)
+        return _for_class(report, label), series
     areas = curves.class_areas(report, model)
     subject = "for each class"
     if len(areas) > _MOST_CURVES + 1:
@@ -141,7 +139,7 @@ def roc_by_slice(
     """The ROC curve in each slice, or in the five largest. By default, of the first slicing."""
     found, count = curves.slice_curves(report, by, label, model)
     title = f"ROC by {' and '.join(map(text, found[0][0]))}"
-    title += f", {len(found)} of {count:,} slices" if len(found) < count else ""
+    title += canvas.some_of(found, count)
     pens = canvas.pens(slice_values(where) for where, _ in found)
     ax = axes(ax, of_model(title, report, model), "false positive rate", "recall")
     return _roc(ax, report, zip(pens, (curve for _, curve in found), strict=True))
@@ -196,15 +194,10 @@ def gains(
     ax: Axes | None = None,
 ) -> Axes:
     """The share of a class that is caught by acting on a share of the rows, from the top down."""
-    names = canvas.models(report, model)
-    found = [curves.gains(report, label=label, model=name) for name in names]
+    series = each_model(report, model, curves.gains, label=label)
     ax = axes(ax, f"Gains {_for_class(report, label)}", "share of the rows acted on", "recall")
-    lines = [
-        banded(
-            ax, pen, *(np.r_[0, x] for x in (curve["positive_rate"], *_columns(curve, "recall")))
-        )
-        for pen, curve in zip(canvas.pens(names), found, strict=True)
-    ]
+    names = "positive_rate", "recall", "recall_low", "recall_high"
+    lines = [banded(ax, pen, *(np.r_[0, curve[x]] for x in names)) for pen, curve in series]
     canvas.unit_square(ax, diagonal=True)
     canvas.percents(ax.xaxis)
     canvas.legend(ax, lines)
@@ -219,18 +212,14 @@ def decision_curve(
     ax: Axes | None = None,
 ) -> Axes:
     """Net benefit against the probability at which one would act, beside acting on all or none."""
-    names = canvas.models(report, model)
-    found = [curves.decision_curve(report, label=label, model=name) for name in names]
+    series = each_model(report, model, curves.decision_curve, label=label)
     title = f"Decision curve {_for_class(report, label)}"
     ax = axes(ax, title, "probability at which to act", "net benefit")
-    lines = [
-        banded(ax, pen, curve["threshold"], *_columns(curve, "net_benefit"))
-        for pen, curve in zip(canvas.pens(names), found, strict=True)
-    ]
-    widest = max(found, key=lambda curve: curve["threshold"][-1])
-    x, grey = widest["threshold"], {"color": canvas.GREY, "linewidth": 0.9, "zorder": 1}
-    lines += ax.plot(x, widest["all"], linestyle=(0, (3, 2)), label="act on all", **grey)  # type: ignore[arg-type]
-    lines += ax.plot(x, 0 * x, label="act on none", **grey)  # type: ignore[arg-type]
+    lines = [banded(ax, pen, x["threshold"], *_columns(x, "net_benefit")) for pen, x in series]
+    widest = max((curve for _, curve in series), key=lambda curve: curve["threshold"][-1])
+    x, grey = widest["threshold"], canvas.REFERENCE | {"linewidth": 0.9}
+    lines += ax.plot(x, widest["all"], label="act on all", **grey)
+    lines += ax.plot(x, 0 * x, label="act on none", **grey | {"linestyle": "-"})
     # No model can gain more than the share of positives, and any loss is as good as none.
     most = widest["all"][0] * (1 - x[0]) + x[0]
     ax.set(xlim=(0, x[-1]), ylim=(-0.25 * most, 1.2 * most))
@@ -252,7 +241,7 @@ def thresholds(
     if len(finite) < 2:
         raise NoPlotError("the scores are all the same, so no threshold tells rows apart")
     curve = {name: values[finite] for name, values in curve.items()}
-    unit = curves.score_unit(report, points.model_index(report, model))
+    unit = curves.score_unit(report, points.model_index(report, model, "classification"))
     ax = axes(ax, of_model("Metrics by threshold", report, model), f"threshold ({unit})")
     *rates, f1 = canvas.pens(["precision", "recall", "f1"])
     x, steps = curve["threshold"], "steps-pre" if len(finite) < 100 else "default"
@@ -264,19 +253,18 @@ def thresholds(
 
 def reliability(report: ReportData, *, model: str | None = None, ax: Axes | None = None) -> Axes:
     """How often a stated probability comes true. A calibrated model lies on the diagonal."""
-    names = canvas.models(report, model)
-    found = [curves.reliability(report, model=name) for name in names]
+    series = each_model(report, model, curves.reliability)
     two = len(report.classes) <= 2
     subject = f"class {text(label_name(curves.usual_class(report)))}" if two else "the top class"
     ax = axes(ax, "Reliability", f"stated probability of {subject}", "share that came true")
-    lines = []
-    for pen, curve in zip(canvas.pens(names), found, strict=True):
+    lines, drawn = [], []
+    for pen, curve in series:
         x, (y, low, high) = curve["confidence"], _columns(curve, "observed")
         ax.vlines(x, low, high, colors=pen.colour, linewidth=1, alpha=0.6)
         lines += ax.plot(x, y, marker="o", markersize=4, **pen.style)
+        drawn += [*x, *y, *low, *high]
     canvas.unit_square(ax, diagonal=True)
     # A rare event's points, or a confident model's, would otherwise crowd in a corner.
-    drawn = np.concatenate([x for c in found for x in (c["confidence"], *_columns(c, "observed"))])
     least, most = np.nanmin(drawn), np.nanmax(drawn)
     if 0 < (span := most - least) < 0.5:
         ax.set(xlim=(limits := (least - span / 30, most + span / 30)), ylim=limits)

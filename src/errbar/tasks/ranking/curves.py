@@ -14,9 +14,8 @@ from errbar.tasks.ranking.histograms import ndcg_by_depth, spread_over_queries
 
 def ndcg(report: ReportData, *, model: str | None = None) -> Curve:
     """NDCG at each `k` as `value`, `low`, `high` and `n`, by the conventions of the report's."""
-    points.need_task(report, "ranking")
-    plan = report.run.plan
-    index, depths = points.model_index(report, model), ndcg_by_depth(plan.request, plan.metrics)
+    index, plan = points.model_index(report, model, "ranking"), report.run.plan
+    depths = ndcg_by_depth(plan.request, plan.metrics)
     if len(depths) < 2:
         raise NoPlotError("this plot needs NDCG below the first rank; add it to `metrics`")
     results = []
@@ -32,14 +31,14 @@ def ndcg(report: ReportData, *, model: str | None = None) -> Curve:
 
 def queries(report: ReportData, *, model: str | None = None) -> Curve:
     """The `share` of the queries whose first metric lies between each `start` and `end`."""
-    points.need_task(report, "ranking")
+    index = points.model_index(report, model, "ranking")
     plan, models = report.run.plan, range(len(report.models))
     every = [points.of_histogram(report, spread_over_queries(plan.metrics, k)) for k in models]
     if not len(every[0].columns[0]):
         raise NoPlotError("no query has a value to draw")
     most = max(found.columns[0].max() for found in every)
     top = 1.0 if plan.metrics[0].metric.bounds == UNIT or not most else most
-    found, edges = every[points.model_index(report, model)], np.arange(11) * top / 10
+    found, edges = every[index], np.arange(11) * top / 10
     # The upper edge of a fine bin, since values such as 0.3 sit exactly on a coarse one's start.
     codes = np.searchsorted(edges[1:-1], found.columns[0] + found.step[0], side="right")
     weight = found.binned(codes, 10)[0]

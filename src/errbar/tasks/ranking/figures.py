@@ -11,15 +11,14 @@ from errbar.tasks.ranking import curves
 
 def ndcg(report: ReportData, *, model: str | None = None, ax: Axes | None = None) -> Axes:
     """NDCG, with its interval, as the cut-off k grows."""
-    names = canvas.models(report, model)
-    found = [curves.ndcg(report, model=name) for name in names]
+    series = canvas.each_model(report, model, curves.ndcg)
     ax = canvas.axes(ax, "NDCG by depth", "k", "ndcg@k")
     lines = [
         canvas.banded(ax, pen, *(curve[x] for x in ("k", "value", "low", "high")), marker=".")
-        for pen, curve in zip(canvas.pens(names), found, strict=True)
+        for pen, curve in series
     ]
     ax.set(xscale="log", ylim=(-0.02, 1.02))
-    ax.set_xticks(found[0]["k"], list(map(str, found[0]["k"])))
+    ax.set_xticks(depths := series[0][1]["k"], list(map(str, depths)))
     ax.minorticks_off()
     canvas.legend(ax, lines)
     return ax
@@ -27,14 +26,13 @@ def ndcg(report: ReportData, *, model: str | None = None, ax: Axes | None = None
 
 def queries(report: ReportData, *, model: str | None = None, ax: Axes | None = None) -> Axes:
     """How the first metric is spread over the queries, which its mean hides."""
-    names = canvas.models(report, model)
-    found = [curves.queries(report, model=name) for name in names]
+    series = canvas.each_model(report, model, curves.queries)
     metric = canvas.text(report.results[0].metric, 40)
     ax = canvas.axes(ax, "Spread over queries", metric, "share of queries")
     bars = []
-    for place, (pen, curve) in enumerate(zip(canvas.pens(names), found, strict=True)):
+    for place, (pen, curve) in enumerate(series):
         span = np.subtract(curve["end"], curve["start"])
-        width = 0.9 * span / len(names)
+        width = 0.9 * span / len(series)
         start = curve["start"] + 0.05 * span + place * width
         name = canvas.text(pen.name)
         bars.append(

@@ -27,8 +27,7 @@ def _points(
     spec: HistogramOf,
     columns: Callable[[Array, Array], Sequence[Array]],
 ) -> Points:
-    points.need_task(report, "regression")
-    index = points.model_index(report, model)
+    index = points.model_index(report, model, "regression")
     if (kept := points.kept_rows(report)) is None:
         return points.of_histogram(report, replace(spec, model=index))
     with np.errstate(all="ignore"):

@@ -1,6 +1,7 @@
 """Plots of a regressor."""
 
 import math
+from functools import partial
 
 import numpy as np
 from matplotlib import colormaps
@@ -11,7 +12,7 @@ from errbar.engine.task import Figure
 from errbar.reports.data import ReportData
 from errbar.reports.figures import canvas
 from errbar.reports.figures.canvas import axes, of_model
-from errbar.reports.wording import amount
+from errbar.reports.wording import roughly
 from errbar.tasks.regression import curves
 
 # It starts well above white, so that a square with one row can be seen.
@@ -49,34 +50,25 @@ def errors(report: ReportData, *, model: str | None = None, ax: Axes | None = No
     ax = axes(ax, of_model("Errors", report, model), "predicted minus actual", "share of rows")
     edges = np.r_[curve["start"], curve["end"][-1]]
     ax.stairs(curve["share"], edges, fill=True, color=canvas.BLUE, alpha=0.55)
-    tails = f"5% and 95%: {amount(float(f'{first:.3g}'))} and {amount(float(f'{last:.3g}'))}"
-    lines = [
-        ax.axvline(x, color="black", linewidth=0.9, linestyle=dashes, label=name)
-        for x, dashes, name in (
-            (median, "-", f"median: {amount(float(f'{median:.3g}'))}"),
-            (first, "--", tails),
-            (last, "--", ""),
-        )
-    ]
+    tails = f"5% and 95%: {roughly(first, 3)} and {roughly(last, 3)}"
+    mark = partial(ax.axvline, color="black", linewidth=0.9, linestyle="--")
+    middle = mark(median, linestyle="-", label=f"median: {roughly(median, 3)}")
+    canvas.legend(ax, [middle, mark(first, label=tails)])
+    mark(last)
     ax.locator_params(axis="x", nbins=6)
     canvas.percents(ax.yaxis)
-    canvas.legend(ax, lines[:2])
     return ax
 
 
 def within(report: ReportData, *, model: str | None = None, ax: Axes | None = None) -> Axes:
     """The share of rows predicted within X% of the truth, as X grows."""
-    names = canvas.models(report, model)
-    found = [curves.within(report, model=name) for name in names]
+    series = canvas.each_model(report, model, curves.within)
     ax = axes(ax, "Share within X% of the truth", "X", "share of rows")
     # Stop soon after every model has levelled off.
-    needed = max(np.searchsorted(curve["share"], 0.995) for curve in found)
+    needed = max(np.searchsorted(curve["share"], 0.995) for _, curve in series)
     shown = slice(max(10, int(needed * 1.3) + 1))
     columns = "tolerance", "share", "share_low", "share_high"
-    lines = [
-        canvas.banded(ax, pen, *(curve[name][shown] for name in columns))
-        for pen, curve in zip(canvas.pens(names), found, strict=True)
-    ]
+    lines = [canvas.banded(ax, pen, *(curve[x][shown] for x in columns)) for pen, curve in series]
     ax.set(xlim=(0, None), ylim=(0, 1.02))
     canvas.percents(ax.xaxis)
     canvas.percents(ax.yaxis)

@@ -1,7 +1,6 @@
-"""What a report that stands alone opens and closes with: the answer, and how to reproduce it."""
+"""What an HTML page opens and closes with: the answer, and how to reproduce it."""
 
 import math
-from collections.abc import Sequence
 from statistics import fmean
 
 from errbar.data.periods import is_date
@@ -9,9 +8,9 @@ from errbar.engine.estimate import percent
 from errbar.engine.results import Result
 from errbar.errors import counted
 from errbar.reports.data import ReportData
-from errbar.reports.document import Number
+from errbar.reports.document import Number, shown
 from errbar.reports.points import has_bands
-from errbar.reports.sections import differences, gaps, heading, leaderboard, no_skill
+from errbar.reports.sections import differences, heading, no_skill, verdict
 from errbar.reports.selection import grouped, step_name, weakness
 from errbar.reports.wording import amount, label_name, series, short_name, slice_name
 from errbar.summaries.histogram import Histogram
@@ -26,33 +25,16 @@ def _stated(result: Result, *, brief: bool = False) -> str:
     return f"{value} ({kind}{' to '.join(ends)})"
 
 
-def _chosen_threshold(report: ReportData) -> str:
-    if report.threshold is None:
-        return ""
-    return (
-        f"The best threshold for {report.results[0].metric} is {report.threshold!r}. The results "
-        "are cross-fitted: those to expect of it on new rows."
-    )
-
-
-def verdict(report: ReportData, values: Sequence[str] = ()) -> str:
-    """What the report concludes, around any sentences on the `values` themselves."""
-    models = leaderboard.verdict(report) if report.rankings else differences.verdict(report)
-    opening = [models, _chosen_threshold(report), no_skill.verdict(report)]
-    return " ".join(filter(None, [*opening, *values, gaps.verdict(report)]))
-
-
 def answer(report: ReportData) -> str:
     """The verdict, around the first metric and where it is weakest."""
-    whole = [result for result in report.results if not result.slice]
-    if report.pairs or not whole:
+    if report.pairs or not report.whole:
         return verdict(report)
     sentences = []
     if metric := no_skill.headline(report):
-        own = [result for result in whole if result.metric == metric]
-        values = (_stated(r) + f" for {r.model}" * (len(own) > 1) for r in own)
-        sentences.append(f"On {heading.size(report)}, {own[0].metric} is {series(values)}.")
-        dated = [r for r in report.results if r.metric == own[0].metric and _is_dated(r)]
+        own = report.single[metric]
+        values = (_stated(r) + report.naming(r.model, " for ") for r in own)
+        sentences.append(f"On {heading.size(report)}, {metric} is {series(values)}.")
+        dated = [r for r in report.results if r.metric == metric and _is_dated(r)]
         if dated and len(own) == 1:
             value, ((column, date),) = _stated(dated[-1], brief=True), dated[-1].slice.items()
             step = step_name(report.run, column)
@@ -60,12 +42,11 @@ def answer(report: ReportData) -> str:
             sentences.append(f"For the latest {step}, {date}, with n = {size}, it is {value}.")
     if report.weak:
         first = report.weak[0]
-        values = (Number.of(estimate).shown for estimate in (first.estimate, first.rest))
         sentences.append(
-            f"The clearest weak spot is {slice_name(first.slice)}, where "
-            f"{report.weak.metric} is {' against '.join(values)} elsewhere."
+            f"The clearest weak spot is {slice_name(first.slice)}, where {report.weak.metric} is "
+            f"{shown(first.estimate)} against {shown(first.rest)} elsewhere."
         )
-    elif len(report.models) == 1 and (weakest := _weak_class(whole)):
+    elif len(report.models) == 1 and (weakest := _weak_class(report.whole)):
         finding = f"{short_name(weakest)} {_stated(weakest, brief=bool(sentences))}"
         part = report.run.plan.task.parts[0]
         sentences.append(f"The weakest {part} is {label_name(weakest.label)}, with {finding}.")
@@ -111,7 +92,6 @@ def about_plots(report: ReportData) -> str:
 def provenance(report: ReportData) -> dict[str, str]:
     """What it takes to get the same numbers again."""
     request, tallies = report.run.plan.request, report.run.state.tallies
-    whole = [result for result in report.results if not result.slice]
     dropped = {"with a missing value": tallies["missing"], "of weight zero": tallies["weightless"]}
     facts = {
         "Input": series(report.sources, 12),
@@ -123,9 +103,8 @@ def provenance(report: ReportData) -> dict[str, str]:
         "Confidence level": "none" if report.level is None else percent(report.level),
     }
     if report.level is not None:
-        ranked = (x.from_leader for ranking in report.rankings[:1] for x in ranking.standings)
-        tests = [x for x in (*differences.tabled(report), *ranked) if x and not x.slice]
-        facts["Intervals"] = _methods([(r.estimate.method, r.metric) for r in whole])
+        tests = [found for found in differences.noted(report) if not found.slice]
+        facts["Intervals"] = _methods([(r.estimate.method, r.metric) for r in report.whole])
         kind = "Unpaired tests" if report.tables else "Paired tests"
         facts[kind] = _methods([(found.method, found.metric) for found in tests])
         facts["Gaps"] = _methods([(gap.method, gap.metric) for gap in report.gaps])
