@@ -1,4 +1,4 @@
-"""Lengths of time in memory, as seconds."""
+"""Lengths of time, as seconds."""
 
 from datetime import timedelta
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 
 from errbar.arrays import Array
 from errbar.data.columns import frames, is_missing, is_pandas
+from errbar.notes import Note
 
 _SECOND = np.timedelta64(1, "s")
 
@@ -27,6 +28,11 @@ def held_seconds(column: Any) -> Array | None:
 
         return pl.Series(column).dt.total_seconds(fractional=True).to_numpy()
     return None
+
+
+def seconds_note(what: object) -> Note:
+    """The note for a column of durations, in memory or in a file."""
+    return Note("durations", "info", f"{what} holds durations, read as seconds")
 
 
 def _of_objects(values: Any) -> Array | None:

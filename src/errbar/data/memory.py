@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from errbar.data.columns import adapt, axis_labels, rows_of, unadapted
-from errbar.data.durations import held_seconds
+from errbar.data.durations import held_seconds, seconds_note
 from errbar.data.labels import Labels
 from errbar.data.source import (
     BATCH_ROWS,
@@ -85,8 +85,7 @@ class MemorySource(Source):
         if key not in self._adapted:
             given, convert = self._given[name], unadapted if form == "raw" else adapt
             if form == "amounts" and (seconds := held_seconds(given)) is not None:
-                given, message = seconds, f"{wanted} holds durations, read as seconds"
-                self.remarks = (*self.remarks, Note("durations", "info", message))
+                given, self.remarks = seconds, (*self.remarks, seconds_note(wanted))
             column = given if isinstance(given, Labels) else convert(given, str(wanted))
             for (other, _), earlier in self._adapted.items():
                 self._check_aligned(name, column.shape[0], other, earlier.shape[0])

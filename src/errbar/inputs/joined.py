@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 
 from errbar.data.matching import Keys
 from errbar.data.request import Field, Request
-from errbar.data.source import Column, Source
-from errbar.errors import InputError, listing
+from errbar.data.source import Source
+from errbar.errors import InputError, listing, quote
 from errbar.inputs.columns import Columns, folded
 from errbar.inputs.condition import Condition
 from errbar.inputs.long import distinct, pivot, with_runs
 from errbar.inputs.request import InOrder, build_request, only_column, predictions
 from errbar.inputs.where import Filtered
 from errbar.io.join import Join, JoinedSource, TableColumn
-from errbar.io.whole_table import WholeTable
+from errbar.io.whole_table import read_whole
 from errbar.notes import Note
 from errbar.options import KINDS, Options, updated
 
@@ -83,16 +83,13 @@ def _by_position(tables: Sequence[Source], how: Join) -> Note:
         names = [name for name in shared if _LIKE_AN_ID.search(name)]
         if table.saved_index is not None and table.saved_index == truths.saved_index:
             names.append(table.saved_index)
-        for column in (Column(name, "text") for name in names):
-            ours, theirs = (WholeTable(x, x.untyped) for x in (table, truths))
-            ours.load([column])
-            theirs.load([column])
-            a, b = (x.columns[column].cast(str) for x in (ours, theirs))
+        for name in names:
+            a, b = (read_whole(x, [name], "text")[0][name].cast(str) for x in (table, truths))
             if not a.equals(b) and a.sort().equals(b.sort()):
-                what, remedy = (column, "pass") if column.name else ("their index", "name and pass")
+                what = f"column {quote(name)}" if name else "their index"
                 raise InputError(
                     f"{table.name} and {truths.name} have the values of {what} in different "
-                    f"orders; {remedy} it as `id` to join them"
+                    f"orders; {'pass' if name else 'name and pass'} it as `id` to join them"
                 )
     message = f"paired the rows with those of {truths.name} by position, since there is no `id`"
     return Note("paired_by_position", "info", message)
@@ -128,11 +125,8 @@ class _Joined:
         self.untyped = any(table.untyped for table in self.tables)
         self.places: dict[str, tuple[TableColumn, ...]] = {}
         self._columns = [Columns(table, options["classes"]) for table in self.tables]
-        self._models, self._apart, self._by_id = (
-            models,
-            truths is not None,
-            options["id"] is not None,
-        )
+        self._models = models
+        self._apart, self._by_id = truths is not None, options["id"] is not None
         self._firsts: dict[str, Field] = {}
 
     @property

@@ -1,14 +1,10 @@
 """What a harness's logs say for themselves: their models, items and scores."""
 
 import os
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from errbar.data.labels import Labels
 from errbar.data.source import Column, Source
 from errbar.errors import InputError, listing, quote
 from errbar.inputs.columns import Columns
@@ -25,7 +21,6 @@ if TYPE_CHECKING:
     from errbar.io.source import TableSource
 
 _SUFFIXES = {".eval", ".json", ".jsonl"}
-_HARNESS_KEY = re.compile(r"doc(_id)?|target|arguments|(filtered_)?resps|filter|metrics|\w+_hash")
 # Rows of one item that differ in any of these are not repeated samples of it.
 _REMEDIES = {
     "model": "to hold them against each other, use compare or leaderboard",
@@ -62,9 +57,8 @@ def _opened(data: Any, options: Options) -> "dict[str, list[TableSource]] | None
         if not is_paths(paths) or any(map(_is_pipe, paths)):
             return None
         for file in part_files(paths):
-            if _SUFFIXES.isdisjoint(Path(file.name.lower()).suffixes) or not _id_of(
-                log := open_table([file], options)
-            ):
+            named = not _SUFFIXES.isdisjoint(Path(file.name.lower()).suffixes)
+            if not named or not _is_log(log := open_table([file], options)):
                 return None
             logs.setdefault(str(name), []).append(log)
     return logs
@@ -78,11 +72,10 @@ def _is_pipe(path: Any) -> bool:
     return path == "-" or (exists and not stays)
 
 
-def _id_of(table: Any) -> str | None:
-    from errbar.io.logs import InspectLog, is_harness
+def _is_log(table: Any) -> bool:
+    from errbar.io.logs import id_column
 
-    part = next(iter(getattr(table, "parts", ())), None)
-    return "id" if isinstance(part, InspectLog) else "doc_id" if part and is_harness(part) else None
+    return any(map(id_column, getattr(table, "parts", ())))
 
 
 def _first(log: Source, name: str) -> Any:
@@ -103,16 +96,12 @@ def _by_model(logs: "Sequence[TableSource]") -> "dict[str, list[TableSource]]":
     return grouped
 
 
-def _scorers(part: Any) -> Sequence[str]:
-    """Inspect names its scorers, and the harness adds a key for each metric to its own."""
-    added = [x for x in part.columns if not _HARNESS_KEY.fullmatch(x)]
-    return getattr(part, "scorers", added)
-
-
 def _implied(logs: "Sequence[TableSource]", options: Options) -> dict[str, Any]:
+    from errbar.io.logs import id_column, score_columns
+
     assumed: dict[str, Any] = {}
     if not predictions(options):
-        scorers = list(dict.fromkeys(x for log in logs for x in _scorers(log.parts[0])))
+        scorers = list(dict.fromkeys(x for log in logs for x in score_columns(log.parts[0])))
         if len(scorers) != 1:
             raise InputError(
                 f"name the score to use in {logs[0].name} with `value`; there are "
@@ -120,8 +109,8 @@ def _implied(logs: "Sequence[TableSource]", options: Options) -> dict[str, Any]:
             )
         assumed["value"] = scorers[0]
     if options["id"] is None:
-        tasks = {_first(log, "task") for log in logs}
-        assumed["id"] = ["task", _id_of(logs[0])] if len(tasks) > 1 else _id_of(logs[0])
+        tasks, id = {_first(log, "task") for log in logs}, id_column(logs[0].parts[0])
+        assumed["id"] = ["task", id] if len(tasks) > 1 else id
     return assumed
 
 
@@ -129,28 +118,23 @@ def _refuse_false_repeats(table: Source, options: Options) -> None:
     """Rows that share an id count as samples of one item, so they must be that."""
     import polars as pl
 
+    from errbar.io.whole_table import read_whole
+
     finder, given = Columns(table), [(x, options.get(x)) for x in ("id", "model", "replicate")]
     keys = [key for x, named in given if named is not None for key in finder.field(x, named).keys]
     others = [name for name in _REMEDIES if name in table.columns and name not in keys]
-    wanted = [Column(name, "text") for name in dict.fromkeys([*keys, *others])]
-    batches = [[batch.read(column) for column in wanted] for batch in table.batches(wanted)]
-    read = {
-        x.name: Labels.joined(each)
-        for x, each in zip(wanted, zip(*batches, strict=True), strict=True)
-    }
-    codes = pl.DataFrame({name: labels.codes for name, labels in read.items()})
-    item = codes.select(pl.struct(*dict.fromkeys(keys)).rank("dense")).to_series().to_numpy()
-    firsts = np.unique(item, return_index=True)[1][item - 1]
+    rows = pl.DataFrame(read_whole(table, [*keys, *others], "text")[0]).cast(pl.String)
+    item = pl.struct(*dict.fromkeys(keys))
     for name in others:
-        if len(rows := np.flatnonzero(read[name].codes != read[name].codes[firsts])):
-            values, example = read[name].to_numpy(), read[keys[0]].to_numpy()[rows[0]]
+        firsts = rows.select(pl.col(name).first().over(item)).to_series()
+        for row in rows[name].ne_missing(firsts).arg_true().head(1):
             raise InputError(
-                f"{table.name} holds the item {quote(example)} once for each {name}, such as "
-                f"{listing([values[firsts[rows[0]]], values[rows[0]]])}, and those are not "
-                f"repeated samples; {_REMEDIES[name].format(values[firsts[rows[0]]])}"
+                f"{table.name} holds the item {quote(rows[keys[0]][row])} once for each {name}, "
+                f"such as {listing([firsts[row], rows[name][row]])}, and those are not "
+                f"repeated samples; {_REMEDIES[name].format(firsts[row])}"
             )
-    once = "doc_id" in table.columns and "filter" not in table.columns
-    if once and item.max() * len(table.paths) < len(item) and "doc_id" in keys:
+    once = "doc_id" in keys and "filter" not in table.columns
+    if once and rows.n_unique(item) * len(table.paths) < len(rows):
         raise InputError(
             f"{table.name} holds some items several times, as older versions of the harness wrote "
             "one for each filter without naming it; keep the lines of one filter"

@@ -56,7 +56,7 @@ class _LongTable:
     """A whole table, and the rows of each model in it."""
 
     def __init__(self, source: Source, column: str, models: Sequence[str]) -> None:
-        self.whole, self._models = WholeTable(source, source.untyped), pl.Series(models)
+        self.whole, self._models = WholeTable(source), pl.Series(models)
         self._column, self._rows = Column(column, "text"), list[Array]()
 
     def rows(self, model: int, wanted: Sequence[Column]) -> Array:

@@ -140,9 +140,8 @@ def _gold(given: Any, models: Sequence[str], resolver: Resolver) -> list[Field]:
         named = {str(name): resolver.field("gold", x) for name, x in given.items()}
         keys = [only_column("gold", named[name]) for name in models]
         return [Field((key,), named[name].headers) for key, name in zip(keys, models, strict=True)]
-    if isinstance(given, Mapping) or len(each := _columns(resolver.field("gold", given))) != len(
-        models
-    ):
+    each = [] if isinstance(given, Mapping) else _columns(resolver.field("gold", given))
+    if len(each) != len(models):
         raise InputError(
             f"`gold` takes one column for each of {listing(models)}; give them in that order, or "
             "by those names"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -16,21 +16,13 @@ from errbar.io.options import checked
 from errbar.io.paths import File
 from errbar.io.tables import open_table
 from errbar.io.text import opening
-from errbar.io.whole_table import WholeTable
+from errbar.io.whole_table import read_whole
 from errbar.notes import Note
 
 USUAL_NAMES = set(" ".join(UsualColumns.names.values()).split()) - {"true", "y"}
 _EXACT = 1 << 53
 _FIRST_WORD = re.compile(r'"?([\w-]*)"?[,;\t ]')
 _DECIMAL_COMMA = re.compile(r"-?\d+,\d+")
-
-
-class Values(NamedTuple):
-    """A column, a matrix or named columns; where each row is; and what was assumed."""
-
-    values: Any
-    locate: Places
-    notes: Sequence[Note]
 
 
 def open_values(files: Sequence[File], options: Mapping[str, Any]) -> tuple[Source, list[Note]]:
@@ -90,20 +82,23 @@ def header_note(file: File, line: str) -> Note:
     return Note("header", "info", f"{message}; {IF_IT_IS_DATA}")
 
 
-def read_values(file: File, reading: Reading, options: Mapping[str, Any]) -> Values:
-    """All of a file."""
+def read_values(
+    file: File, reading: Reading, options: Mapping[str, Any]
+) -> tuple[Any, Places, list[Note]]:
+    """A file's column, matrix or named columns; where each row is; and what was assumed."""
     table, notes = open_values([file], options)
     several = len(table.columns) > 1
-    columns, locate = _whole(table, "number" if several and reading == "auto" else reading)
+    reading = "number" if several and reading == "auto" else reading
+    columns, locate = read_whole(table, table.columns, reading)
     values, *_ = columns.values()
     if several:
-        unnamed = list(columns) == positions(len(columns)) and reading in ("number", "auto")
+        unnamed = list(columns) == positions(len(columns)) and reading == "number"
         values = np.column_stack(list(columns.values())) if unnamed else columns
     elif reading == "auto" and _is_whole(values):  # As numbers, 007 and 7 would be one.
-        (labels,) = _whole(table, "label")[0].values()
+        (labels,) = read_whole(table, table.columns, "label")[0].values()
         if any(isinstance(x, str) or abs(x or 0) >= _EXACT for x in labels.values):
             values = labels
-    return Values(values, locate, [*notes, *table.notes])
+    return values, locate, [*notes, *table.notes]
 
 
 def _lone_first(table: Source) -> tuple[str | None, bool]:
@@ -145,9 +140,3 @@ def _is_whole(values: Any) -> bool:
         and values.ndim == 1
         and not (np.floor(values) < values).any()
     )
-
-
-def _whole(table: Source, reading: Reading) -> tuple[dict[str, Any], Places]:
-    whole = WholeTable(table, table.untyped)
-    whole.load([Column(name, reading) for name in table.columns])
-    return {column.name: values for column, values in whole.columns.items()}, whole.locate

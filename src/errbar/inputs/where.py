@@ -21,9 +21,7 @@ T = TypeVar("T")
 
 
 def filtered(source: Source, options: Options) -> Source:
-    """A table, or those of its rows that `where` keeps."""
-    if options.get("where") is None:
-        return source
+    """Those of a table's rows that `where` keeps."""
     return Filtered(source, Condition.parse(options["where"]), Columns(source))
 
 

@@ -1,22 +1,23 @@
 """Parquet, Arrow and lazy frames: tables whose columns have types."""
 
+import os
 import re
-from bisect import bisect_right
+import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import nullcontext, suppress
-from itertools import accumulate, groupby, islice
+from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
+from itertools import groupby, islice
 from pathlib import Path
 
 import polars as pl
 
 from errbar.caching import cached_property
-from errbar.data.source import batch_rows
+from errbar.data.source import Locate, Places, batch_rows, shifted
 from errbar.errors import InputError, quote
 from errbar.io.nested import Path as Keys
 from errbar.io.nested import dotted, field
-from errbar.io.part import POLARS_ERRORS, Chunk, Part, Types, chunk_of, locator
+from errbar.io.part import POLARS_ERRORS, Chunk, Part, Types, locator
 from errbar.io.paths import File, unreadable
-from errbar.io.times import any_time_zone
 
 _BATCHES_MAPPED = 8
 _END_OF_STREAM = b"\xff" * 4 + bytes(4)
@@ -24,6 +25,21 @@ _SMALL = 1 << 16
 _BUNDLED = 256
 _KEPT_BYTES = 16 << 20
 _PATH = "errbar: the file"
+_ANY_ZONE = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"
+_environment = threading.RLock()
+
+
+@contextmanager
+def _any_time_zone() -> Iterator[None]:
+    """Polars panics at a zone such as +05:30, in any column, unless the environment allows it."""
+    with _environment:
+        added = _ANY_ZONE not in os.environ
+        os.environ.setdefault(_ANY_ZONE, "1")
+        try:
+            yield
+        finally:
+            if added:
+                del os.environ[_ANY_ZONE]
 
 
 class Scanned(Part):
@@ -31,8 +47,9 @@ class Scanned(Part):
 
     holds_text = False
 
-    def __init__(self, frame: pl.LazyFrame, name: str) -> None:
+    def __init__(self, frame: pl.LazyFrame, name: str, locate: Locate | None = None) -> None:
         self.name, self._frame = name, frame
+        self._locate = locate or (lambda row: f"row {row} of {name}")
         try:
             self._schema = frame.collect_schema()
         except POLARS_ERRORS as error:
@@ -91,10 +108,10 @@ class Scanned(Part):
         return field(pl.nth(self._positions[key]), inner).alias(name)
 
     def _chunk(self, frame: pl.DataFrame, start: int) -> Chunk:
-        return chunk_of(frame, locator("row", range(start, start + len(frame)), self.name))
+        return Chunk(frame.to_dict(), len(frame), partial(shifted, self._locate, start))
 
     def _collect(self, query: pl.LazyFrame) -> pl.DataFrame:
-        with any_time_zone() if self._has_offsets else nullcontext():
+        with _any_time_zone() if self._has_offsets else nullcontext():
             return query.collect()
 
     @cached_property
@@ -118,7 +135,7 @@ class Columnar(Scanned):
     def __init__(self, file: File, kind: str) -> None:
         self.name, self._mapped = file.name, kind == "arrow"
         try:
-            with any_time_zone():
+            with _any_time_zone():
                 frame = _scan(file, kind)
                 self._rows = int(frame.select(pl.len()).collect().item())
                 super().__init__(frame, file.name)
@@ -152,16 +169,18 @@ class Bundle(Columnar):
     def __init__(self, files: Sequence[File], *, keep: bool) -> None:
         self._mapped, self._names = False, [file.name for file in files]
         paths = [file.path for file in files]
-        with any_time_zone():
+        with _any_time_zone():
             query = pl.scan_parquet(
                 paths, glob=False, hive_partitioning=False, include_file_paths=_PATH
             )
             frame = query.collect()
             runs = frame[_PATH].rle().struct.unnest()
             lengths = dict(zip(runs["value"], runs["len"], strict=True))
-            self._starts = list(accumulate((lengths.get(path, 0) for path in paths), initial=0))
-            self._rows = frame.height
-            if self._starts[-1] != self._rows:
+            places, self._rows = Places(), frame.height
+            for file in files:
+                rows = range(lengths.get(file.path, 0))
+                places.add(len(rows), locator("row", rows, file.name))
+            if places.rows != self._rows:
                 raise OSError("Polars spells the paths otherwise")
             folders = [dict(file.partition) for file in files]
             added = (
@@ -172,20 +191,11 @@ class Bundle(Columnar):
                 if name not in frame.schema
             )
             query = (frame.lazy() if keep else query).with_columns(added).drop(_PATH)
-            Scanned.__init__(self, query, files[0].name)
+            Scanned.__init__(self, query, files[0].name, places)
 
     @property
     def names(self) -> Sequence[str]:
         return self._names
-
-    def _chunk(self, frame: pl.DataFrame, start: int) -> Chunk:
-        names, starts = self._names, self._starts
-
-        def locate(row: int) -> str:
-            file = bisect_right(starts, start + row) - 1
-            return f"row {start + row - starts[file]} of {names[file]}"
-
-        return chunk_of(frame, locate)
 
 
 def bundles(files: Sequence[File]) -> dict[File, Bundle]:

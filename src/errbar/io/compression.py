@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, BinaryIO
 
 from errbar.errors import InputError, listing
-from errbar.io.paths import File, unreadable
+from errbar.io.paths import File, reading
 
 _COMPRESSED = re.compile(
     rb"(?P<gz>\x1f\x8b)|(?P<zst>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)"
@@ -29,23 +29,19 @@ def decompressed_size(file: File) -> int:
 
 def decompressed(file: File, size: int) -> Iterator[bytes]:
     """A file's bytes, about `size` at a time. Compression is known by content, not by name."""
-    try:
-        with Path(file).open("rb") as raw:
-            found = _COMPRESSED.match(raw.read(8))
-            raw.seek(0)
-            if not found:
-                yield from _plain(raw, size)
-            elif found.lastgroup in ("bz2", "xz"):
-                yield from _streams(raw, size, found.lastgroup)
-            else:
-                with _opened(raw, found.lastgroup, file.name) as stream:
-                    yield from iter(partial(stream.read, size), b"")
-            if os.fstat(raw.fileno()).st_size < file.size:
-                raise EOFError("it shrank while it was read")
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:  # Each decoder has errors of its own, with no common base.
-        raise unreadable(file.name, error) from None
+    # Each decoder has errors of its own, with no common base.
+    with reading(file.name, Exception), Path(file).open("rb") as raw:
+        found = _COMPRESSED.match(raw.read(8))
+        raw.seek(0)
+        if not found:
+            yield from _plain(raw, size)
+        elif found.lastgroup in ("bz2", "xz"):
+            yield from _streams(raw, size, found.lastgroup)
+        else:
+            with _opened(raw, found.lastgroup, file.name) as stream:
+                yield from iter(partial(stream.read, size), b"")
+        if os.fstat(raw.fileno()).st_size < file.size:
+            raise EOFError("it shrank while it was read")
 
 
 def _plain(raw: IO[bytes], size: int) -> Iterator[bytes]:

@@ -102,7 +102,7 @@ class JoinedSource(Source):
         self.untyped = any(table.untyped for table in tables)
         self.paths = list(dict.fromkeys(path for table in tables for path in table.paths))
         self._sources, self._join, self._places = tables, join, join.places
-        self._tables = [WholeTable(table, self.untyped) for table in tables]
+        self._tables = [WholeTable(table, untyped=self.untyped) for table in tables]
         self._match = Matched(())
 
     @property

@@ -1,7 +1,8 @@
 """The logs of Inspect, and the sample files of lm-evaluation-harness."""
 
+import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +12,13 @@ from errbar.errors import InputError, counted, listing, quote
 from errbar.io.json_files import Document, load_json
 from errbar.io.nested import Path as Keys
 from errbar.io.part import Part
-from errbar.io.paths import HARNESS_NAME, File, unreadable
+from errbar.io.paths import HARNESS_NAME, INSPECT_HEADERS, File, reading
 from errbar.notes import Note
 
-# A run that is still going, or was killed, has only the second.
-_HEADERS = ("header.json", "_journal/start.json")
 _TRANSCRIPT = ("messages", "events", "events_data", "timelines", "attachments", "store")
 _GRADES = {"C": 1, "P": 0.5, "I": 0, "N": 0}
 _ANSWERS = {"yes": 1, "true": 1, "no": 0, "false": 0}
+_HARNESS_KEY = re.compile(r"doc(_id)?|target|arguments|(filtered_)?resps|filter|metrics|\w+_hash")
 
 
 class InspectLog(Document):
@@ -94,31 +94,39 @@ def open_archived_log(file: File) -> InspectLog:
         import zipfile
     else:
         from backports.zstd import zipfile
-    try:
-        with zipfile.ZipFile(file.path) as archive:
+    # Each decoder has errors of its own, with no common base.
+    with reading(file.name, Exception), zipfile.ZipFile(file.path) as archive:
 
-            def member(name: str) -> Any:
-                return load_json(archive.read(name).decode(), f"{name} in {file.name}", 1)
+        def member(name: str) -> Any:
+            return load_json(archive.read(name).decode(), f"{name} in {file.name}", 1)
 
-            # A sample that was run again is written again, and its name then finds the last copy.
-            names = dict.fromkeys(archive.namelist())
-            samples = [
-                _without_transcript(member(name))
-                for name in names
-                if name.startswith("samples/") and name.endswith(".json")
-            ]
-            samples.sort(key=lambda x: (x["epoch"], str(x["id"]).zfill(20)))
-            log = member(next(name for name in _HEADERS if name in names)) | {"samples": samples}
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:  # Each decoder has errors of its own, with no common base.
-        raise unreadable(file.name, error) from None
+        # A sample that was run again is written again, and its name then finds the last copy.
+        names = dict.fromkeys(archive.namelist())
+        samples = [
+            _without_transcript(member(name))
+            for name in names
+            if name.startswith("samples/") and name.endswith(".json")
+        ]
+        samples.sort(key=lambda x: (x["epoch"], str(x["id"]).zfill(20)))
+        log = member(next(name for name in INSPECT_HEADERS if name in names)) | {"samples": samples}
     return InspectLog(log, file.name)
 
 
 def is_harness(part: Part) -> bool:
     """Whether a part is a sample file of lm-evaluation-harness."""
     return part.is_json and {"doc_id", "filtered_resps"} <= set(part.columns)
+
+
+def id_column(part: Part) -> str | None:
+    """The column that names the items of a log. None if the part is no log."""
+    return "id" if isinstance(part, InspectLog) else "doc_id" if is_harness(part) else None
+
+
+def score_columns(log: Part) -> Sequence[str]:
+    """Inspect names its scorers, and the harness adds a key for each metric to its own."""
+    if isinstance(log, InspectLog):
+        return log.scorers
+    return [name for name in log.columns if not _HARNESS_KEY.fullmatch(name)]
 
 
 def harness_columns(path: str) -> dict[str, str]:

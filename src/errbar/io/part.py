@@ -1,13 +1,14 @@
 """What a format provides: one file's rows, as Polars frames that are not yet interpreted."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 import polars as pl
 
 from errbar.arrays import Array
 from errbar.caching import cached_property
+from errbar.data.source import Locate
 from errbar.errors import NoRowsError
 from errbar.io.dialects.totals import LastRow
 from errbar.io.nested import Path
@@ -25,7 +26,7 @@ class Chunk(NamedTuple):
 
     columns: Mapping[str, pl.Series]
     size: int
-    locate: Callable[[int], str]
+    locate: Locate
 
 
 class EmptyFileError(NoRowsError):
@@ -84,11 +85,6 @@ class Part(ABC):
         return None
 
 
-def locator(unit: str, numbers: Sequence[int] | Array, name: str) -> Callable[[int], str]:
+def locator(unit: str, numbers: Sequence[int] | Array, name: str) -> Locate:
     """Finds the rows that have these numbers in a file."""
     return lambda row: f"{unit} {numbers[row]} of {name}"
-
-
-def chunk_of(frame: pl.DataFrame, locate: Callable[[int], str]) -> Chunk:
-    """A frame's rows."""
-    return Chunk(frame.to_dict(), frame.height, locate)

@@ -9,6 +9,7 @@ import tempfile
 import weakref
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -22,6 +23,8 @@ from errbar.notes import Note
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _DIGITS = re.compile(r"[0-9]+")
 HARNESS_NAME = re.compile(r"samples_(.+)_\d{4}-\d\d-\d\dT[-\d.]+\.jsonl")
+# In Inspect's archive. A run that is still going, or was killed, has only the second.
+INSPECT_HEADERS = ("header.json", "_journal/start.json")
 _SUMMARY = re.compile(r"(results_.*|logs|listing|eval-set)\.json")
 _NO_DATA = re.compile(
     r"^(readme|licen[cs]e)|\.(md|rst|html?|pdf|png|jpe?g|svg|py|r|ipynb|sh|ya?ml|toml|crc|errbar)$",
@@ -85,17 +88,13 @@ def _expand(given: PathLike) -> list[File]:
         if sys.stdin is None or sys.stdin.isatty():
             raise InputError("nothing is piped to standard input; pipe a table in, or name a file")
         return [_spool(sys.stdin.buffer, "standard input")]
-    try:
+    with reading(name, OSError, ValueError):
         for path in map(Path, (name, os.path.expanduser(name))):  # noqa: PTH111
             if name and path.exists():
                 return _existing(path, name)
         if not name or not (files := _matching(str(path))):
             raise _not_found(name)
         return files
-    except InputError:
-        raise
-    except (OSError, ValueError) as error:
-        raise unreadable(name, error) from None
 
 
 def _existing(path: Path, name: str) -> list[File]:
@@ -230,6 +229,17 @@ def unreadable(name: str, error: BaseException) -> InputError:
         return InputError(f"cannot read {name}: {reason}")
     reason = str(error).strip().partition("\n")[0][:200]
     return InputError(f"{name} is cut short or damaged ({reason}); save or copy it again")
+
+
+@contextmanager
+def reading(name: str, *faults: type[BaseException]) -> Iterator[None]:
+    """Raise these faults as those of a file that is `unreadable`."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except faults as error:
+        raise unreadable(name, error) from None
 
 
 def one_file(path: PathLike) -> File:

@@ -14,7 +14,7 @@ from errbar.arrays import Array, Label
 from errbar.caching import cached_property
 from errbar.data.columns import adapt, declared_order
 from errbar.data.labels import as_label, parse_label
-from errbar.data.source import HEAD_ROWS, Batch, Column, Source, among, batch_rows
+from errbar.data.source import HEAD_ROWS, Batch, Column, Locate, Source, among, batch_rows
 from errbar.errors import InputError, NoRowsError, counted, listing, quote
 from errbar.io.dialects.text_column import is_numeric
 from errbar.io.options import MOST_COLUMNS
@@ -250,7 +250,7 @@ def _unwrapped(lists: pl.Series) -> pl.Series:
     return _unwrapped(values.list.first())
 
 
-def _dense(vectors: pl.DataFrame, what: str, locate: Callable[[int], str]) -> pl.Series:
+def _dense(vectors: pl.DataFrame, what: str, locate: Locate) -> pl.Series:
     """Spark ML's vectors as lists. Type 0 is sparse: a size, positions and their values."""
     sparse, values = (vectors["type"] == 0).fill_null(False), vectors["values"]
     if not sparse.any():
@@ -272,7 +272,7 @@ def _dense(vectors: pl.DataFrame, what: str, locate: Callable[[int], str]) -> pl
     return pl.Series(matrix).arr.to_list().gather(own).zip_with(sparse, values.cast(pl.List(float)))
 
 
-def _matrix(lists: pl.Series, what: str, locate: Callable[[int], str]) -> Any:
+def _matrix(lists: pl.Series, what: str, locate: Locate) -> Any:
     """A column of lists as an array. Among even lists of numbers, a null is a row of NaN."""
     if isinstance(lists.dtype, pl.Struct):
         fields = lists.struct.unnest()

@@ -12,7 +12,7 @@ from errbar.errors import InputError
 from errbar.files import STATE_MAGIC, PathLike
 from errbar.io.numpy_files import open_archive, open_array
 from errbar.io.options import ReadOptions, checked
-from errbar.io.paths import File, part_files, unreadable
+from errbar.io.paths import INSPECT_HEADERS, File, part_files, reading
 from errbar.io.text import TextFile, decoded, opening
 from errbar.notes import Note
 
@@ -86,7 +86,7 @@ def _name(paths: Sequence[PathLike]) -> str:
 
 
 def _format(file: File) -> str:
-    try:
+    with reading(file.name, OSError, ValueError, NotImplementedError, zipfile.BadZipFile):
         with open(file.path, "rb", buffering=0) as stream:  # noqa: PTH123
             found = _MAGIC.match(start := stream.read(16))
         kind = (found and found.lastgroup) or "text"
@@ -95,11 +95,9 @@ def _format(file: File) -> str:
                 members = archive.namelist()
             if any(name.startswith("xl/") or name == "content.xml" for name in members):
                 return "workbook"
-            if {"header.json", "_journal/start.json"} & set(members) and members[1:]:
+            if set(INSPECT_HEADERS) & set(members) and members[1:]:
                 return "log"
             return "npz" if all(name.endswith(".npy") for name in members) else "text"
-    except (OSError, ValueError, NotImplementedError, zipfile.BadZipFile) as error:
-        raise unreadable(file.name, error) from None
     if kind == "state":
         raise InputError(f'{file.name} is a saved state, not a table; read it with "errbar merge"')
     if kind == "pickle":

@@ -1,11 +1,8 @@
-"""Times that Polars or Python would refuse, round or show as bare numbers."""
+"""Labels for the times that Polars or Python would round, or show as bare numbers."""
 
 import json
-import os
 import re
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -17,21 +14,6 @@ _PERIOD = re.compile(r"[0-9]*([A-Za-z]+)(?:-([A-Z]{3}))?")
 _UNITS = {"M": "M", "D": "D", "h": "h", "min": "m", "s": "s", "ms": "ms", "us": "us", "ns": "ns"}
 _OLD_NAMES = {"A": "Y", "H": "h", "T": "min", "S": "s", "L": "ms", "U": "us", "N": "ns"}
 _CLOCK = re.compile(r"([0-9]:[0-9]{2}:[0-9]{2})(\.[0-9]{6})?")
-_ANY_ZONE = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"
-_environment = threading.RLock()
-
-
-@contextmanager
-def any_time_zone() -> Iterator[None]:
-    """Polars panics at a zone such as +05:30, in any column, unless the environment allows it."""
-    with _environment:
-        added = _ANY_ZONE not in os.environ
-        os.environ.setdefault(_ANY_ZONE, "1")
-        try:
-            yield
-        finally:
-            if added:
-                del os.environ[_ANY_ZONE]
 
 
 def as_labels(values: pl.Series) -> pl.Series:

@@ -12,16 +12,19 @@ import polars as pl
 
 from errbar.data.labels import Labels
 from errbar.data.memory import MemorySource
-from errbar.data.source import Batch, Column, Locate, Places, Source
+from errbar.data.source import Batch, Column, Locate, Places, Reading, Source
 from errbar.errors import InputError, NoRowsError, counted, quote
 from errbar.io.ids import in_one_type, read_ids
 
 
 class WholeTable:
-    """A source's columns as numbers, `Labels` or, for ids, a series."""
+    """A source's columns as numbers, `Labels` or, for ids, a series.
 
-    def __init__(self, source: Source, untyped: bool) -> None:
-        self.name, self._source, self._untyped = source.name, source, untyped
+    If `untyped`, its labels are parsed as a file's are, even if the source is in memory.
+    """
+
+    def __init__(self, source: Source, *, untyped: bool = False) -> None:
+        self.name, self._source, self._untyped = source.name, source, untyped or source.untyped
         self.locate = Places()
         self.columns: dict[Column, Any] = {}
         self._version: object = None
@@ -67,6 +70,15 @@ class WholeTable:
                 "every row one number for each class"
             )
         return np.concatenate(pieces)
+
+
+def read_whole(
+    source: Source, names: Iterable[str], reading: Reading
+) -> tuple[dict[str, Any], Places]:
+    """Some columns by name, and where each row is."""
+    whole = WholeTable(source)
+    whole.load([Column(name, reading) for name in names])
+    return {column.name: values for column, values in whole.columns.items()}, whole.locate
 
 
 def _decoded(batch: Batch, column: Column) -> Any:

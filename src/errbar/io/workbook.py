@@ -12,7 +12,7 @@ from errbar.errors import InputError, listing, quote, suggestion
 from errbar.io.dialects import headers, totals
 from errbar.io.options import ReadOptions
 from errbar.io.part import POLARS_ERRORS, Chunk, EmptyFileError, Part, Types, locator
-from errbar.io.paths import File, unreadable
+from errbar.io.paths import File, reading
 from errbar.notes import Note
 
 # How the library writes a number among text, which it rounds to nine decimals on the way.
@@ -27,13 +27,11 @@ class Sheet(Part):
 
     def __init__(self, file: File, options: ReadOptions) -> None:
         self.notes: list[Note] = []
-        try:
+        with reading(file.name, fastexcel.FastExcelError, *POLARS_ERRORS):
             self._book = fastexcel.read_excel(Path(file).read_bytes())
             self._sheet = self._choose(file.name, options["sheet"])
             self.name = f"sheet {quote(self._sheet)} of {file.name}"
             self._read(options["header"], options["named"])
-        except (fastexcel.FastExcelError, *POLARS_ERRORS) as error:
-            raise unreadable(file.name, error) from None
 
     def _load(self, sheet: str, skip: int = 0, **options: Any) -> pl.DataFrame:
         options |= {"header_row": None, "skip_rows": skip, "schema_sample_rows": None}

@@ -14,6 +14,7 @@ import polars as pl
 
 from errbar.arrays import Array
 from errbar.caching import cached_property
+from errbar.data.durations import seconds_note
 from errbar.data.profile import MOST_GUESSED_CLASSES
 from errbar.data.source import HEAD_ROWS, Column, Locate, SliceColumn
 from errbar.errors import InputError, quote
@@ -62,7 +63,7 @@ class TextColumn:
     def notes(self, file: str, *, points: bool) -> Iterator[Note]:
         """A decimal mark that was guessed, unless it is a point where `points` are the rule."""
         if self.holds_durations:
-            yield Note("durations", "info", f"{self._what} holds durations, read as seconds")
+            yield seconds_note(self._what)
         if (text := self._guessed_from) is None:
             return
         # What writes 1.200 for a fraction writes 950 as 950.000.
