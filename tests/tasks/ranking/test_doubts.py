@@ -108,3 +108,41 @@ def test_numbered_columns_that_were_sorted_as_text():
 def test_a_run_with_its_score_before_its_rank(save, said):
     run, qrels = save("q1\td1\t0.9\t1\nq1\td2\t0.5\t2\n", "r.txt"), save("q1 0 d1 1\n", "q.txt")
     assert eb.evaluate(run, qrels=qrels, metrics="mrr", **said)["mrr"] == 1
+
+
+@pytest.mark.parametrize("hold", [list, pl.Series], ids=["objects", "series"])
+def test_uneven_lists_refuse_whole_numbers_that_would_round_into_ties(hold):
+    grades, late = [[0, 1], [0, 1, 0]], 2**60
+    with pytest.raises(eb.InputError, match="row 0, which float64 cannot hold exactly"):
+        eb.mrr(grades, hold([[late, late + 1], [late, late + 1, late - 1]]))
+    assert eb.mrr(grades, hold([[late, 2 * late], [late, 2 * late, 4 * late]])) == (1 + 1 / 2) / 2
+
+
+def test_sets_of_grades_or_scores_are_refused():
+    sets, lists = [{3, 1}, {2, 0, 1}], [[0, 1], [0, 1, 0]]
+    for arrays in ((sets, lists), (lists, sets)):
+        with pytest.raises(eb.InputError, match="paired by position"):
+            eb.mrr(*arrays)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_grade_that_pads_is_found_at_any_precision(dtype):
+    grades = np.array([[0, 1, -999.9], [0, 1, 0]], dtype)
+    assert eb.mrr(grades, [[1, 2, 3], [3, 2, 1]], ignore=-999.9) == (1 + 1 / 2) / 2
+
+
+def test_a_grade_that_pads_a_file_may_be_given_as_text(tmp_path):
+    (path := tmp_path / "lists.csv").write_text('g,s\n"[0,1,-1]","[1,2,3]"\n"[0,1,0]","[3,2,1]"\n')
+    report = eb.evaluate(path, truth="g", score="s", ignore="-1", metrics="mrr")
+    assert report["mrr"] == (1 + 1 / 2) / 2
+
+
+def test_a_model_or_a_query_that_is_given_twice_is_refused():
+    qrels = {"a": {"x": 1}, "b": {"y": 1}}
+    run = {query: {"x": 2.0, "y": 1.0} for query in qrels}
+    with pytest.raises(eb.InputError, match='"old" is given 2 runs'):
+        eb.compare(qrels=qrels, score={"old": run, "new": run}, rank={"old": run})
+    with pytest.raises(eb.InputError, match='`weight` has two values for query "b"'):
+        eb.mrr(qrels, run, weight=pd.Series([1, 3, 5], ["a", "b", "b"]))
+    same = pd.Series([1.0, 3.0, 3.0], ["a", "b", "b"])
+    assert eb.mrr(qrels, run, weight=same) == pytest.approx((1 + 3 / 2) / 4)

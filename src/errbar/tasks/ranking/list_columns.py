@@ -13,7 +13,7 @@ import polars as pl
 from errbar.arrays import Array
 from errbar.data.columns import adapt, is_missing, is_pandas, to_numbers
 from errbar.data.labels import parse_id
-from errbar.data.source import Batch, Column
+from errbar.data.source import Batch, Column, among
 from errbar.errors import InputError, listing, quote
 from errbar.inputs.infer_columns import plain_name
 from errbar.io.dialects.text_column import as_ids
@@ -25,6 +25,7 @@ from errbar.tasks.ranking.usual import RankingColumns
 
 _ID_FIELDS = {*RankingColumns.names["item"].split(), "id", "key"}
 _GRADE_FIELDS = {*RankingColumns.names["truth"].split(), "rating", "value"}
+_TEXT = str, bytes
 _TRUTH_VALUES = {"true": "1", "True": "1", "false": "0", "False": "0"}
 
 
@@ -173,7 +174,13 @@ class ListColumn:
         if isinstance(held, pl.Series):
             return self._of_series(held, ordered)
         if held.ndim == 1 and held.dtype == object:
-            return self._of_objects(held.tolist(), ordered)
+            cells = held.tolist()
+            if dense and (sets := {set, frozenset}.intersection(map(type, cells))):
+                row = next(row for row, cell in enumerate(cells) if type(cell) in sets)
+                self._refuse(
+                    row, "a set, but grades and scores are paired by position; pass a list"
+                )
+            return self._of_objects(cells, ordered)
         return _of_matrix(held if held.ndim == 2 else held[:, None])
 
     def _of_series(self, series: pl.Series, ordered: bool) -> Flat:
@@ -294,17 +301,28 @@ class ListColumn:
         if isinstance(values, pl.Series):
             text = values.replace(_TRUTH_VALUES) if values.dtype == pl.String else values
             plain = text.dtype.is_numeric() or text.dtype in (pl.String, pl.Boolean, pl.Null)
-            if plain and (floats := text.cast(pl.Float64, strict=False)).count() == text.count():
-                return floats.to_numpy()
-            at = (floats.is_null() & text.is_not_null()).arg_max() if plain else 0
-            self._refuse(flat.rows[at], f"{quote(values.to_list()[at or 0])}, not a number{hint}")
-        if values.dtype.kind in "OU":
+            if not plain or (cast := text.cast(pl.Float64, strict=False)).count() < text.count():
+                at = (cast.is_null() & text.is_not_null()).arg_max() if plain else 0
+                self._refuse(
+                    flat.rows[at], f"{quote(values.to_list()[at or 0])}, not a number{hint}"
+                )
+            if not values.dtype.is_integer() or _are_exact(cast.to_numpy()):
+                return cast.to_numpy()
+            values = _objects(values.to_list())
+        elif values.dtype.kind in "OU":
             for at, value in enumerate(values.tolist()):
-                if isinstance(value, str):
+                if isinstance(value, _TEXT):
                     self._refuse(flat.rows[at], f"{quote(value)}, not a number{hint}")
             with suppress(TypeError, ValueError, OverflowError):
-                return values.astype(np.float64)
-        return to_numbers(values, self._what, lambda at: self.locate(int(flat.rows[at])))
+                if _are_exact(floats := values.astype(np.float64)):
+                    return floats
+        return to_numbers(values, self._what, among(self.locate, flat.rows))
+
+
+def _are_exact(floats: Array) -> bool:
+    """Whether no whole number can have been rounded to one of these."""
+    sizes = np.abs(floats)
+    return not ((sizes >= 2**53) & (sizes < np.inf)).any()
 
 
 def _held(given: Any, what: str) -> Any:

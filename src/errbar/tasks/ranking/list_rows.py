@@ -10,7 +10,8 @@ import numpy as np
 
 from errbar.arrays import Array
 from errbar.data.request import Request
-from errbar.data.source import Batch, Column, Source, Wrapper
+from errbar.data.source import Batch, Column, Source, Wrapper, at_row
+from errbar.data.validation import Table
 from errbar.errors import InputError, counted, listing, quote
 from errbar.inputs.resolve import Input
 from errbar.notes import Note
@@ -134,7 +135,7 @@ def _decoded(
     if request.models[0].kind == "ranked":
         lists, absent = _of_ids(truth, models, tallies)
     else:
-        lists, absent = _of_numbers(truth, models, [x.kind for x in request.models], tallies)
+        lists, absent = _of_numbers(truth, models, request, tallies)
     marks = {
         Column(key, "number"): np.where(rows, np.nan, 0.0)
         for field, rows in zip(request.fields, absent, strict=True)
@@ -164,19 +165,18 @@ def _of_ids(
 
 
 def _of_numbers(
-    truth: ListColumn, models: Sequence[ListColumn], kinds: Sequence[str], tallies: Counter[str]
+    truth: ListColumn, models: Sequence[ListColumn], request: Request, tallies: Counter[str]
 ) -> tuple[list[Lists], list[Array]]:
     flats = [column.numbers() for column in (truth, *models)]
     if truth.ignore:
         present = ~np.logical_or.reduce([flat.absent for flat in flats])
         flats = [x.only(present[x.rows]) for x in flats]
     if truth.ignore and all(np.array_equal(flat.rows, flats[0].rows) for flat in flats):
-        marks = [x for x in truth.ignore if not isinstance(x, str | None)]
-        padding = np.isin(flats[0].values, marks) | (
-            np.isnan(flats[0].values) & (None in truth.ignore)
-        )
-        tallies["padding"] += int(padding.sum())
-        flats = [x.only(~padding) for x in flats]
+        # With a row for each item, padding is found as it is for any other task.
+        column = {Column(truth.names[0], "number"): flats[0].values}
+        items = Table(Batch(column, len(flats[0].rows), at_row, truth.batch.untyped), request)
+        tallies["padding"] += items.tallies["ignored"]
+        flats = flats if items.kept is None else [x.only(items.kept) for x in flats]
     absences = [flat.absent.copy() for flat in flats]
     for rows, flat in zip(absences, flats, strict=True):
         rows[flat.rows[np.isnan(flat.values)]] = True
@@ -187,6 +187,7 @@ def _of_numbers(
     for row in flats[0].rows[kept[0]][np.isinf(grades)][:1]:
         raise InputError(f"a grade at {truth.locate(int(row))} is not finite; correct it")
     judged, lists = Ranked(bounds[0], grades), []
+    kinds = [model.kind for model in request.models]
     for own, values, kind in zip(bounds[1:], numbers, kinds, strict=True):
         for row in np.flatnonzero(np.diff(own) != judged.lengths)[:1].tolist():
             raise InputError(

@@ -1,6 +1,7 @@
 """Runs and judgements kept apart, or a table for each model, paired by query and item."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -8,6 +9,7 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 from errbar.data.columns import axis_labels
+from errbar.data.labels import as_label, parse_id
 from errbar.data.memory import MemorySource
 from errbar.data.request import Field
 from errbar.data.source import Source
@@ -147,6 +149,9 @@ def _runs(data: Any, options: Options) -> dict[str, _Run]:
 
     if said and not several and all(_names_models(*x, data, options) for x in said.items()):
         pairs = [(k, str(name), x) for k, models in said.items() for name, x in models.items()]
+        for name, count in Counter(name for _, name, _ in pairs).most_common(1):
+            if count > 1:
+                raise InputError(f"{quote(name)} is given {count} runs; pass only one for a model")
         for kind, name, x in pairs:
             if (
                 data is None
@@ -208,6 +213,16 @@ def _is_run(tables: Tables) -> bool:
     return isinstance(next(firsts, None), Real)
 
 
+def _one_a_query(option: str, given: Any) -> dict[Any, Any]:
+    """A dict or a series by the ids of its queries, which an index may repeat."""
+    values: dict[Any, Any] = {}
+    for query, value in given.items():
+        first = values.setdefault(parse_id(query), value)
+        if first is not value and as_label(first) != as_label(value):
+            raise InputError(f"`{option}` has two values for query {quote(query)}; give it one")
+    return values
+
+
 class _QueryColumns:
     """Finds what describes a query: a column of the judgements or a run, or `{query: value}`."""
 
@@ -241,7 +256,7 @@ class _QueryColumns:
         if option in (*RANKED_LISTS.kinds, "truth", "query"):
             return Field((given,), None)
         if hasattr(given, "items"):
-            self.by_query[key := f"{option} by query"] = dict(given.items())
+            self.by_query[key := f"{option} by query"] = _one_a_query(option, given)
             return Field((key,), None)
         keys = []
         for name in given if isinstance(given, list | tuple) else str(given).split(","):
@@ -254,7 +269,7 @@ class _QueryColumns:
         if isinstance(given, Mapping):
             if nesting(given) != 2:
                 raise InputError('with `qrels`, `by` names columns or is {"name": {query: value}}')
-            self.by_query |= {str(name): values for name, values in given.items()}
+            self.by_query |= {str(name): _one_a_query("by", x) for name, x in given.items()}
             return tuple((str(name),) for name in given)
         return tuple(
             self.field("by", names).keys

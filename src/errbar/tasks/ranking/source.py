@@ -12,7 +12,6 @@ import polars as pl
 
 from errbar.arrays import Array
 from errbar.data import source as sources
-from errbar.data.labels import parse_id
 from errbar.data.request import Request
 from errbar.data.source import Batch, Column, Source
 from errbar.errors import InputError, counted, quote
@@ -39,7 +38,7 @@ class QuerySource(Source):
     """Batches of whole queries. The first table holds the `grade` column, and defines the queries.
 
     A table with the column `model<k>` holds that model's scores. Any later table with a `grade`
-    must agree with the first. `by_query` holds further columns as `{query: value}`.
+    must agree with the first. `by_query` holds further columns as `{query's id: value}`.
     """
 
     def __init__(
@@ -57,10 +56,7 @@ class QuerySource(Source):
         self.untyped = any(table.source.untyped for table in tables)
         self.paths = [path for table in tables for path in table.source.paths]
         self._tables, self._request, self._drops_unmatched = tables, request, drops_unmatched
-        self._by_query = {
-            name: {parse_id(query): value for query, value in values.items()}
-            for name, values in by_query.items()
-        }
+        self._by_query = by_query
 
     @property
     def rows(self) -> int | None:
