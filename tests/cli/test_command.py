@@ -252,3 +252,9 @@ def test_a_command_loads_only_what_it_shows(errbar):
     loaded = set(done.stderr.split())
     assert "errbar.reports.terminal" in loaded
     assert not loaded & {"errbar.cli.fit", "errbar.cli.merge", "rich", "jinja2", "matplotlib"}
+
+
+def test_one_file_under_two_names_is_not_written_twice(errbar, tmp_path):
+    done = errbar(f"{EVALUATE} -o r.json --save-state ./r.json")
+    assert (done.code, (tmp_path / "r.json").exists()) == (2, False)
+    assert "two outputs" in done.err

@@ -185,6 +185,15 @@ def section(name: str) -> Group:
     return Group.create_ordered(name, sort_key=(*_LEADING, name).index(name))
 
 
+def under(group: str) -> Parameter:
+    """What makes each field of a dataclass a flag in a part of the help."""
+    return Parameter(name="*", group=section(group), name_transform=_hyphenated)
+
+
+def _hyphenated(name: str) -> str:
+    return name.replace("_", "-")  # The parser's own spelling of l1 would be --l-1.
+
+
 def with_flags(message: str) -> str:
     """A message with its keywords, such as `average_over`, rewritten as flags."""
     return re.sub(r"`(\w+)`", lambda match: FLAGS.get(match[1], match[0]), message)
@@ -211,7 +220,7 @@ def flag_set(*options: str, group: str | None = None) -> Callable[[type[C]], typ
             )
             cls.__annotations__[name] = Annotated[kind, flag]
             setattr(cls, name, None)
-        return Parameter(name="*", group=section(group or "Output"))(dataclass(kw_only=True)(cls))
+        return under(group or "Output")(dataclass(kw_only=True)(cls))
 
     return made
 

@@ -1,4 +1,4 @@
-"""Showing progress, and sending a report where the flags say."""
+"""Sending a report where the flags say."""
 
 import glob
 import os
@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from errbar.cli.flags import FLAGS, OutputFlags
 from errbar.errors import InputError
 from errbar.files import check_output
+from errbar.notes import Note
 from errbar.reports.escape import plain, prose
 from errbar.reports.formats import format_of, render, save
 from errbar.reports.report import BaseReport
@@ -26,7 +27,7 @@ def check_outputs(
     for path in flags.output:
         format_of(path)
     for index, path in enumerate(outputs):
-        if path in outputs[:index]:
+        if os.path.realpath(path) in map(os.path.realpath, outputs[:index]):
             raise InputError(f"{path} is named for two outputs; give each its own file")
         check_output(path, paths)
 
@@ -34,6 +35,12 @@ def check_outputs(
 def wants_plots(flags: OutputFlags) -> bool:
     """Whether any output draws plots."""
     return any(format_of(path) == "html" for path in flags.output)
+
+
+def print_notes(notes: Iterable[Note]) -> None:
+    """Send notes to standard error."""
+    for note in notes:
+        print(f"errbar: {prose(note.message, FLAGS, plain, str)}", file=sys.stderr)
 
 
 def emit(report: BaseReport, flags: OutputFlags) -> int:
@@ -44,8 +51,8 @@ def emit(report: BaseReport, flags: OutputFlags) -> int:
     width = max(80, shutil.get_terminal_size().columns) if terminal else 80
     colour = terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     print(render(report, flags.format, width=width, colour=colour, flags=FLAGS).rstrip("\n"))
-    for note in report.notes if flags.format == "csv" else ():  # They have no row to go in.
-        print(f"errbar: {prose(note.message, FLAGS, plain, str)}", file=sys.stderr)
+    if flags.format == "csv":  # Notes on the input have no row to go in.
+        print_notes(report.notes)
     if report.gate is None:
         return 0
     if flags.format in ("json", "csv") and not report.gate:

@@ -9,7 +9,6 @@ import numpy as np
 
 from errbar.arrays import Array
 from errbar.data.labels import Labels
-from errbar.data.memory import MemorySource
 from errbar.data.request import Field, Request
 from errbar.data.rows import require
 from errbar.data.source import Batch, Column, Places, Source
@@ -17,7 +16,7 @@ from errbar.data.validation import Table
 from errbar.errors import InputError, counted, listing, quote
 from errbar.files import PathLike
 from errbar.fit.features import Features
-from errbar.fit.libsvm import Sparse, is_libsvm, read_libsvm
+from errbar.fit.libsvm import LibsvmSource, is_libsvm, read_libsvm
 from errbar.fit.times import reading_notes, seconds, time_columns
 from errbar.inputs.columns import Columns
 from errbar.inputs.resolve import open_data
@@ -26,7 +25,6 @@ from errbar.io.paths import part_files
 from errbar.notes import Note
 from errbar.options import Options
 
-LIBSVM_TRUTH = "label"
 _MOST_NAMED = 8
 
 
@@ -57,31 +55,12 @@ class Data:
     notes: tuple[Note, ...]
 
 
-class LibsvmSource(MemorySource):
-    """LIBSVM files as a table whose one column is the label, with the features kept beside it."""
-
-    def __init__(self, rows: Sparse) -> None:
-        more = f" and {len(rows.files) - 1:,} more" * (len(rows.files) > 1)
-        super().__init__({LIBSVM_TRUTH: rows.labels}, rows.files[0].name + more, locate=rows.locate)
-        self.sparse = rows
-
-    @property
-    def notes(self) -> Sequence[Note]:
-        """What was assumed in reading the files."""
-        return self.sparse.notes
-
-    @property
-    def indices(self) -> Source:
-        """The features' names, as the columns of a table, for choosing among them."""
-        return MemorySource(dict.fromkeys(map(str, self.sparse.indices.tolist())), self.name)
-
-
 def open_rows(paths: Sequence[PathLike], options: Options) -> Source:
     """A table or LIBSVM files, told apart by their content."""
     encoding = checked_encoding(options["encoding"])
     files = part_files(paths)
     if is_libsvm(files[0], encoding):
-        return LibsvmSource(read_libsvm(files, encoding))
+        return read_libsvm(files, encoding)
     return open_data(files, options)
 
 
@@ -138,8 +117,7 @@ def read_data(
                 "unit it does not know; write them as numbers in that unit"
             )
     if isinstance(source, LibsvmSource):
-        names = tuple(source.indices.columns)
-        features = Features(source.sparse.matrix[kept], names, {})
+        features = Features(source.matrix[kept], tuple(source.features.columns), {})
     else:
         matrices = {column.name: _whole(tables, own[column], None) for column in numbers}
         labels = {column.name: _whole(tables, own[column], None) for column in categories}

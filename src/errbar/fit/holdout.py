@@ -1,5 +1,7 @@
 """Predictions for rows that the model did not see: out of fold, or in a second file."""
 
+import heapq
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,8 +12,7 @@ from errbar.arrays import Array, Label
 from errbar.data.labels import Labels
 from errbar.errors import InputError, counted, listing, quote
 from errbar.fit.data import Data
-from errbar.fit.model import Model, Predictions
-from errbar.fit.training import Trainer
+from errbar.fit.model import Model, Predictions, Trainer
 from errbar.notes import Note
 
 
@@ -40,6 +41,34 @@ def on_test_rows(model: Model, test: Data) -> HeldOut:
     return HeldOut(test, predictions, f"the test file {test.name}", notes)
 
 
+def assign_folds(truth: Any, clusters: Labels | None, folds: int, seed: int) -> Array:
+    """Each row's fold, at random. Clusters stay whole; without them, each class is dealt evenly."""
+    rows = len(truth.codes if isinstance(truth, Labels) else truth)
+    units, noun = (rows, "row") if clusters is None else (len(clusters.values), "cluster")
+    if folds > units:
+        raise InputError(
+            f"cannot make {folds:,} folds of {counted(units, noun)}; lower `folds`, or pass `test`"
+        )
+    order, fold = np.random.default_rng(seed).permutation(units), np.empty(units, np.int64)
+    if clusters is None:
+        if isinstance(truth, Labels):
+            order = order[np.argsort(_by_first_row(truth)[order], kind="stable")]
+        fold[order] = np.arange(rows) % folds
+        return fold
+    codes = _by_first_row(clusters)
+    sizes, filled = np.bincount(codes), [(0, k) for k in range(folds)]
+    for cluster in order[np.argsort(-sizes[order], kind="stable")].tolist():
+        size, fold[cluster] = filled[0]
+        heapq.heapreplace(filled, (size + int(sizes[cluster]), filled[0][1]))
+    return fold[codes]
+
+
+def _by_first_row(labels: Labels) -> Array:
+    """Codes that depend neither on how the labels are spelled nor on the file's format."""
+    first = np.unique(labels.codes, return_index=True)[1]
+    return first.argsort().argsort()[labels.codes]
+
+
 def out_of_fold(
     trainer: Trainer,
     data: Data,
@@ -51,16 +80,15 @@ def out_of_fold(
     """Predict each fold from a model, and an encoding, learnt from the others."""
     truth = data.columns[trainer.layout.truth]
     classes = trainer.classes(truth) if isinstance(truth, Labels) else ()
-    parts, notes, unknown = [], dict[Note, int](), dict[Label, None]()
+    parts, notes, unknown = [], Counter[Note](), dict[Label, None]()
     for number in range(int(fold.max()) + 1):
         rest, where = np.flatnonzero(fold != number), f", without fold {number + 1},"
-        rows = data.features.take(rest), _take(truth, rest), _take(weight, rest)
-        model, fitted = trainer.train(*rows, where)
-        parts.append(
-            model.predict(data.features.take(np.flatnonzero(fold == number))).among(classes)
-        )
+        own = None if weight is None else weight[rest]
+        model, fitted = trainer.train(data.features.take(rest), truth[rest], own, where)
+        held = data.features.take(np.flatnonzero(fold == number))
+        parts.append(model.predict(held).among(classes))
         unknown |= dict.fromkeys(label for label in classes if label not in model.classes)
-        notes |= {note: notes.get(note, 0) + 1 for note in fitted.notes}
+        notes.update(fitted.notes)
         on_fold()
     predictions = Predictions.joined(parts, np.argsort(fold, kind="stable").argsort())
     in_folds = (
@@ -76,10 +104,6 @@ _SHARED = Note(
     "the intervals treat out-of-fold predictions as independent, though the folds' models share "
     "training rows, so with few rows they may be too narrow",
 )
-
-
-def _take(column: Any, rows: Array) -> Any:
-    return None if column is None else column[rows]
 
 
 def _unlearnt(classes: Sequence[Label]) -> list[Note]:

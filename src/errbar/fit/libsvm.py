@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
 from errbar.arrays import Array
+from errbar.data.memory import MemorySource
+from errbar.data.source import Locate, Source
 from errbar.errors import InputError, quote
 from errbar.io.paths import File
 from errbar.io.text import Block, TextFile, opening
 from errbar.notes import Note
 
+LIBSVM_TRUTH = "label"
 _NUMBER = r"[+-]?+(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][+-]?+[0-9]++)?+"
 _PAIR = rf"[0-9]{{1,15}}+:{_NUMBER}"
 _LINE = re.compile(rf"(?:({_NUMBER})(?:\s++|$))?(qid:\S++\s*+)?((?:{_PAIR}(?:\s++|$))*+)")
@@ -20,23 +22,22 @@ _LOOKS_LIKE_A_ROW = re.compile(r"(?:\S++\s++)?(?:qid:\S++\s++)?[0-9]++:[^\s:]++(
 _SUFFIX = re.compile(r"\.(svm|libsvm|svmlight)(\.\w+)?$", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Sparse:
-    """The rows of LIBSVM files. `matrix` has a column for each of `indices`, those that occur.
+class LibsvmSource(MemorySource):
+    """LIBSVM files as a table whose one column is the label, which is NaN for a line with none.
 
-    A line with no label has NaN. `places` holds each row's file and line.
+    `matrix` has a column for each of `indices`, those that occur.
     """
 
-    labels: Array
-    matrix: sparse.csr_array
-    indices: Array
-    files: Sequence[File]
-    places: Array
-    notes: tuple[Note, ...]
+    def __init__(
+        self, labels: Array, matrix: sparse.csr_array, indices: Array, name: str, locate: Locate
+    ) -> None:
+        super().__init__({LIBSVM_TRUTH: labels}, name, locate=locate)
+        self.labels, self.matrix, self.indices = labels, matrix, indices
 
-    def locate(self, row: int) -> str:
-        """The words that lead a person to a row."""
-        return f"line {self.places[row, 1]} of {self.files[self.places[row, 0]].name}"
+    @property
+    def features(self) -> Source:
+        """The features' names, as the columns of a table, for choosing among them."""
+        return MemorySource(dict.fromkeys(map(str, self.indices.tolist())), self.name)
 
 
 def is_libsvm(file: File, encoding: str | None) -> bool:
@@ -51,7 +52,7 @@ def is_libsvm(file: File, encoding: str | None) -> bool:
     return bool(_LOOKS_LIKE_A_ROW.match(telling))
 
 
-def read_libsvm(files: Sequence[File], encoding: str | None) -> Sparse:
+def read_libsvm(files: Sequence[File], encoding: str | None) -> LibsvmSource:
     """Indices are names: they may start at 0 or 1, skip, and come in any order."""
     blocks, notes = [], dict[Note, None]()
     for number, file in enumerate(files):
@@ -65,14 +66,20 @@ def read_libsvm(files: Sequence[File], encoding: str | None) -> Sparse:
     starts = np.concatenate([[0], counts.cumsum()])
     matrix = sparse.csr_array((pairs[:, 1].copy(), columns, starts), (len(labels), len(indices)))
     matrix.sum_duplicates()
-    rows = Sparse(labels, matrix, indices, files, places, tuple(notes))
+
+    def locate(row: int) -> str:
+        return f"line {places[row, 1]} of {files[places[row, 0]].name}"
+
     if (repeats := np.diff(matrix.indptr) < counts).any():
-        place = rows.locate(int(repeats.argmax()))
+        place = locate(int(repeats.argmax()))
         raise InputError(f"{place} gives one index twice; keep one value for each feature")
     if (huge := np.isinf(labels) | np.isinf(abs(matrix) @ np.full(len(indices), 1e-20))).any():
-        place = rows.locate(int(huge.argmax()))
+        place = locate(int(huge.argmax()))
         raise InputError(f"{place} holds a number too large for float64; correct it")
-    return rows
+    name = files[0].name + f" and {len(files) - 1:,} more" * (len(files) > 1)
+    source = LibsvmSource(labels, matrix, indices, name, locate)
+    source.remarks = tuple(notes)
+    return source
 
 
 def _content(line: str) -> str:

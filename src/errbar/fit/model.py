@@ -1,19 +1,29 @@
-"""A fitted model together with the encoding of its features."""
+"""A fitted model with the encoding of its features, what trains one, and its predictions."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from errbar.arrays import Array, Label
+from errbar.data.labels import Labels, label_order
 from errbar.errors import InputError, counted, listing, quote
 from errbar.fit.data import FeatureColumns
 from errbar.fit.features import Encoder, Features
-from errbar.fit.linear import linear_scores, log_probabilities
+from errbar.fit.linear import (
+    Fitted,
+    balanced,
+    fit_linear,
+    linear_scores,
+    log_probabilities,
+    require_classes,
+)
 from errbar.fit.settings import Settings
 from errbar.losses import CrossEntropy
 from errbar.losses.links import decide
+from errbar.losses.objective import row_shares
 from errbar.notes import Note
 
 
@@ -96,3 +106,38 @@ class Model:
             # Two columns that differ by the one score have the same hinge loss as it has.
             scores = raw if raw.ndim == 2 else np.outer(raw, [-0.5, 0.5])
         return Predictions(decide(raw), self.classes, scores, probabilistic, unseen)
+
+
+@dataclass(frozen=True)
+class Trainer:
+    """Everything about a fit but its rows."""
+
+    settings: Settings
+    layout: FeatureColumns
+    standardise: bool
+    balance: bool
+    impute: bool
+    positive: Label | None
+    on_step: Callable[[], None] = lambda: None
+
+    def classes(self, labels: Labels) -> tuple[Label, ...]:
+        """The classes in order. Of two, the positive one is second."""
+        classes = sorted((x for x in labels.values if x is not None), key=label_order)
+        return tuple(classes[::-1] if classes[:1] == [self.positive] == classes[-2:-1] else classes)
+
+    def train(
+        self, features: Features, truth: Any, weight: Array | None, where: str = ""
+    ) -> tuple[Model, Fitted]:
+        """Learn an encoding and the weights from these rows alone."""
+        shares = row_shares(weight, features.numbers.shape[0], "`weight`")
+        encoder = Encoder.learn(features, weight, self.standardise, self.impute)
+        classes: tuple[Label, ...] = ()
+        if isinstance(truth, Labels):
+            classes = self.classes(truth)
+            require_classes(classes, f"column {quote(self.layout.truth.name)}{where}")
+            truth = np.array([classes.index(label) for label in truth.values])[truth.codes]
+            shares = balanced(truth, shares) if self.balance else shares
+        matrix, _ = encoder.encode(features)
+        fitted = fit_linear(matrix, truth, shares, self.settings, self.on_step)
+        parts = encoder, classes, fitted.weights, fitted.intercepts
+        return Model(self.settings, self.layout, *parts), fitted

@@ -13,10 +13,9 @@ from errbar.data.request import Field
 from errbar.fit.features import Features, deviations
 from errbar.fit.holdout import HeldOut
 from errbar.fit.linear import Fitted
-from errbar.fit.model import Model
+from errbar.fit.model import Model, Trainer
 from errbar.fit.output import unused
 from errbar.fit.roles import Roles
-from errbar.fit.training import Trainer
 from errbar.inputs.resolve import Input
 from errbar.notes import Note
 from errbar.options import Options

@@ -1,7 +1,7 @@
 """From files to a model and its report, and from a model and files to predictions."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from errbar.api.evaluation import Evaluation
@@ -10,18 +10,16 @@ from errbar.data.labels import Labels, is_fraction, parse_label
 from errbar.data.source import Column, Source
 from errbar.engine.task import TASKS
 from errbar.errors import InputError, counted, listing, quote
-from errbar.fit.columns import Selection
 from errbar.fit.data import Data, FeatureColumns, open_rows, read_data
 from errbar.fit.features import Features
-from errbar.fit.holdout import HeldOut, on_test_rows, out_of_fold, unknown_indices
-from errbar.fit.model import Model, Predictions
+from errbar.fit.holdout import HeldOut, assign_folds, on_test_rows, out_of_fold, unknown_indices
+from errbar.fit.model import Model, Predictions, Trainer
+from errbar.fit.options import FitOptions, Reading
 from errbar.fit.reporting import measure, summarise
 from errbar.fit.roles import Roles, settle_layout, settle_loss
-from errbar.fit.settings import Settings
+from errbar.fit.settings import parse_loss
 from errbar.fit.times import DURATION
-from errbar.fit.training import Trainer, assign_folds
 from errbar.inputs.columns import Columns
-from errbar.losses import Loss
 from errbar.metrics.parsing import bind
 from errbar.notes import Note
 from errbar.options import Options
@@ -33,53 +31,40 @@ from errbar.tasks.regression.task import REGRESSION
 MOST_FITTED_CLASSES = 1000
 
 
-@dataclass(frozen=True)
-class Wishes:
-    """What was asked of a fit. `options` are the fields of `Settings` other than the loss."""
-
-    loss: Loss | None
-    options: Mapping[str, Any]
-    selection: Selection
-    standardise: bool | None
-    balance: bool
-    impute: bool
-    save: bool
-    test: str | None
-    folds: int
-    seed: int
-
-
 def fit_files(
-    files: Sequence[str], wishes: Wishes, given: Mapping[str, Any], progress: Progress | None
+    files: Sequence[str], asked: FitOptions, given: Mapping[str, Any], progress: Progress | None
 ) -> tuple[Model, HeldOut, BaseReport]:
     """Fit to all the rows, and measure on held-out ones. The options `given` are `evaluate`'s."""
+    fitting, holdout, impute = asked.fitting, asked.holdout, asked.reading.impute
+    loss = None if fitting.loss is None else parse_loss(fitting.loss)
     evaluation = Evaluation.of(given)
-    options = evaluation.options
+    options, balance, folds = evaluation.options, bool(fitting.class_weight), holdout.folds or 5
     source = open_rows(files, options)
     roles = Roles.among(source, options)
-    settings = Settings(
-        settle_loss(source, roles.truth, wishes.loss, TASKS.get(options["task"] or "")),
-        **wishes.options,
+    settings = fitting.settings(
+        settle_loss(source, roles.truth, loss, TASKS.get(fitting.task or ""))
     )
-    if not settings.classifies and (wishes.balance or options["positive"] is not None):
+    if not settings.classifies and (balance or options["positive"] is not None):
         raise InputError("`class_weight` and `positive` need classes; remove them, or set `loss`")
     for metric in evaluation.metrics:  # A slip in these should not wait for the fit.
         bind(metric, (CLASSIFICATION if settings.classifies else REGRESSION).name)
-    layout, doubts = settle_layout(source, roles, wishes.selection, settings.classifies)
-    reading = layout, roles, options, wishes.impute
+    layout, doubts = settle_layout(
+        source, roles, asked.columns, asked.reading.date_format, settings.classifies
+    )
+    reading = layout, roles, options, impute
     data = _read(source, *reading)
-    test = _read(open_rows([wishes.test], options), *reading) if wishes.test else None
+    test = _read(open_rows([holdout.test], options), *reading) if holdout.test else None
 
     truth = data.columns[layout.truth]
     weight = data.columns[Column(roles.weight, "number")] if roles.weight else None
     positive = _checked_classes(truth, roles.truth, options) if settings.classifies else None
-    standardise = not layout.libsvm if wishes.standardise is None else wishes.standardise
-    on_step, on_fit = _meters(progress, 1 if test else wishes.folds + 1)
-    impute = wishes.impute and not layout.libsvm
-    trainer = Trainer(settings, layout, standardise, wishes.balance, impute, positive, on_step)
+    standardise = asked.columns.scale == "standard" if asked.columns.scale else not layout.libsvm
+    on_step, on_fit = _meters(progress, 1 if test else folds + 1)
+    impute = impute and not layout.libsvm
+    trainer = Trainer(settings, layout, standardise, balance, impute, positive, on_step)
     data = _only(layout.numbers, data) if layout.libsvm else data
     # A saved model has medians even if its own rows had no gaps, since later rows may.
-    whole = replace(trainer, impute=True) if wishes.save and not layout.libsvm else trainer
+    whole = replace(trainer, impute=True) if asked.save and not layout.libsvm else trainer
     model, fitted = whole.train(data.features, truth, weight)
     on_fit()
 
@@ -87,8 +72,8 @@ def fit_files(
         held_out = on_test_rows(model, test)
     else:
         clusters = data.columns[Column(roles.cluster, "text")] if roles.cluster else None
-        fold = assign_folds(truth, clusters, wishes.folds, wishes.seed)
-        how = f"out of fold, {wishes.folds} folds" + (" of whole clusters" if clusters else "")
+        fold = assign_folds(truth, clusters, folds, holdout.seed)
+        how = f"out of fold, {folds} folds" + (" of whole clusters" if clusters else "")
         held_out = out_of_fold(trainer, data, weight, fold, how, on_fit)
     notes = [*data.notes, *doubts, *_like_ids(data), *fitted.notes]
     report = measure(held_out, roles, settings.loss.name, options | {"positive": positive}, notes)
@@ -97,13 +82,7 @@ def fit_files(
 
 
 def predict_files(
-    model: Model,
-    files: Sequence[str],
-    keep: Sequence[str],
-    options: Options,
-    *,
-    impute: bool,
-    date_format: str | None,
+    model: Model, files: Sequence[str], keep: Sequence[str], options: Options, reading: Reading
 ) -> tuple[Data, Predictions, list[Note]]:
     """Apply a model. The columns to `keep` are carried along, and so is any truth."""
     source = open_rows(files, options)
@@ -111,11 +90,11 @@ def predict_files(
     kept = [Column(name, "text") for text in keep for name in finder.field("keep", text).keys]
     kept += [truth] if finder.has("truth", [truth.name]) else []
     times = {
-        name: date_format if date_format and spelling != DURATION else spelling
+        name: spelling if spelling == DURATION else reading.date_format or spelling
         for name, spelling in model.layout.times.items()
     }
     layout = replace(model.layout, times=times)
-    data = read_data(source, layout, options, optional=kept, impute=impute)
+    data = read_data(source, layout, options, optional=kept, impute=reading.impute)
     predictions = model.predict(data.features)
     return data, predictions, [*data.notes, *unknown_indices(model, data), *predictions.notes()]
 

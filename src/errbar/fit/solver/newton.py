@@ -12,7 +12,7 @@ import numpy as np
 
 from errbar.arrays import Array
 from errbar.fit.solver.direction import Directions
-from errbar.fit.solver.problem import CurveStatistic, Problem
+from errbar.fit.solver.problem import Point, Problem
 
 # Near a kink the decrement is only an estimate, so it must come this far inside its mark.
 _SAFETY = 0.01
@@ -95,8 +95,8 @@ def recedes(problem: Problem, parameters: Array) -> bool:
 
 
 def _line_search(
-    problem: Problem, start: CurveStatistic, change: Array, raw_change: Array, first_slope: float
-) -> tuple[CurveStatistic, float]:
+    problem: Problem, start: Point, change: Array, raw_change: Array, first_slope: float
+) -> tuple[Point, float]:
     """A point near the lowest along a line, and the length of the step there.
 
     It seeks the root of the slope, which rounding spares long after values have stopped differing.

@@ -14,7 +14,7 @@ from errbar.losses.base import unchecked_value
 _BLAME = 0.2
 
 
-class CurveStatistic(NamedTuple):
+class Point(NamedTuple):
     """Parameters, their scores, and the stand-ins for the loss and the penalty there."""
 
     parameters: Array
@@ -55,7 +55,7 @@ class Problem:
         """Whether the stand-in is the objective itself."""
         return self._smooth_loss.exact and self._smooth_l1 is None
 
-    def at(self, parameters: Array, raw: Array) -> CurveStatistic:
+    def at(self, parameters: Array, raw: Array) -> Point:
         """The stand-in at some parameters, given their scores."""
         loss = self._smooth_loss.at(raw)
         value = self._shares @ loss.values + (self._l2 * parameters**2).sum()
@@ -63,23 +63,23 @@ class Problem:
         if self._smooth_l1 is not None:
             l1 = self._smooth_l1.at(parameters)
             value, slopes, bend = value + l1.values.sum(), slopes + l1.slopes, l1.curvature.diagonal
-        return CurveStatistic(parameters, raw, float(value), loss, slopes, bend)
+        return Point(parameters, raw, float(value), loss, slopes, bend)
 
-    def gradient(self, point: CurveStatistic) -> Array:
+    def gradient(self, point: Point) -> Array:
         """The stand-in's gradient."""
         return self.design.pull_back(point.loss.slopes * self._shares) + point.penalty_slopes
 
-    def slope(self, point: CurveStatistic, change: Array, raw_change: Array) -> float:
+    def slope(self, point: Point, change: Array, raw_change: Array) -> float:
         """The stand-in's slope along a line, found without a pass over the features."""
         along = np.einsum("kn,kn->n", point.loss.slopes, raw_change)
         return float(self._shares @ along + np.vdot(point.penalty_slopes, change))
 
-    def hessian(self, point: CurveStatistic, damping: float) -> Hessian:
+    def hessian(self, point: Point, damping: float) -> Hessian:
         """The stand-in's Hessian, plus `damping` times the identity."""
         ridge = 2.0 * self._l2 + point.kink_bend + damping
         return Hessian(self.design, self._shares, point.loss.curvature, ridge)
 
-    def tightened(self, point: CurveStatistic, looseness: float, growth: float) -> CurveStatistic:
+    def tightened(self, point: Point, looseness: float, growth: float) -> Point:
         """Tighten the stand-in around a point near its minimum, `looseness` below the objective.
 
         A needlessly sharp kink slows Newton's method, so only a part that is to blame is sharpened.
@@ -92,7 +92,7 @@ class Problem:
         self._smooth_loss.tighten(point.raw, loss_growth)
         return self.at(point.parameters, self.design.scores(point.parameters))
 
-    def candidate(self, point: CurveStatistic) -> tuple[Array, float]:
+    def candidate(self, point: Point) -> tuple[Array, float]:
         """The parameters with those at the L1 kink set to zero, and their true objective."""
         parameters, raw, losses = point.parameters, point.raw, point.loss.values
         if moved := parameters[point.kink_bend > 0].any():
