@@ -4,6 +4,7 @@ import importlib
 import inspect
 import pickle
 import re
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -101,6 +102,56 @@ def test_values_are_scikit_learns_and_lie_in_their_intervals(seed):
         for one in found if isinstance(found, tuple) else [found]:
             slack = 1e-9 * abs(np.asarray(one))
             assert not np.any((one.low > one + slack) | (one.high < one - slack)), call
+
+
+OF_OUTPUTS = {
+    "root_mean_squared_error": eb.rmse,
+    "mean_squared_log_error": eb.msle,
+    "mean_absolute_percentage_error": eb.mape,
+    "mean_pinball_loss": eb.pinball,
+    "median_absolute_error": eb.median_ae,
+    "r2_score": eb.r2,
+    "explained_variance_score": eb.explained_variance,
+    "d2_absolute_error_score": partial(eb.mae, skill=True),
+    "d2_pinball_score": partial(eb.pinball, skill=True),
+}
+
+
+@pytest.mark.parametrize("name", OF_OUTPUTS)
+@pytest.mark.parametrize("weights", ["none", "equal", "whole", "uneven"])
+@pytest.mark.parametrize("rows", [30, 41, 25_000])
+def test_outputs_taken_at_once_have_errbars_own_intervals(name, weights, rows, monkeypatch):
+    random = np.random.default_rng(rows)
+    truth = random.lognormal(size=(rows, 3)).round(1) + 0.1
+    pred = abs(truth + random.standard_t(3, (rows, 3)) + random.normal(size=(rows, 1))).round(1)
+    weight = {
+        "none": None,
+        "equal": np.full(rows, 0.5),
+        "whole": random.integers(1, 4, rows),
+        "uneven": random.lognormal(0, 0.5, rows),
+    }[weights]
+    mean, each = (
+        OF_OUTPUTS[name](truth, pred, weight=weight, average=x) for x in ("macro", "none")
+    )
+    monkeypatch.setattr(metrics.regression, "own", None)
+    call = partial(getattr(metrics, name), truth, pred, sample_weight=weight)
+    found = call(), *call(multioutput="raw_values").members
+    for ours, one in zip([mean, *each.values()], found, strict=True):
+        assert (one, one.low, one.high) == pytest.approx((ours, ours.low, ours.high), 1e-9)
+        assert (one.n, one.method, one.notes) == (ours.n, ours.method, ours.notes)
+    assert found[0] == pytest.approx(getattr(sk, name)(truth, pred, sample_weight=weight), 1e-9)
+
+
+@pytest.mark.parametrize("name", [*OF_OUTPUTS, "mean_squared_error", "mean_absolute_error"])
+@pytest.mark.parametrize("bad", [(np.nan, 1), (1, np.inf), (np.inf, np.inf)])
+@pytest.mark.parametrize("shape", [(1,), (20,), (20, 2)])
+@pytest.mark.parametrize("its_weight", [None, 0, 2])
+def test_an_amount_that_is_not_finite_is_refused_by_name(name, bad, shape, its_weight):
+    truth, pred = np.random.default_rng(0).uniform(1, 2, (2, *shape))
+    truth.flat[0], pred.flat[0] = bad
+    weight = None if its_weight is None else [its_weight + (len(truth) == 1), *[1] * len(truth[1:])]
+    with pytest.raises(ValueError, match="y_pred" if bad[0] == 1 else "y_true"):
+        getattr(metrics, name)(truth, pred, sample_weight=weight)
 
 
 def test_intervals_are_errbars_and_wilsons():

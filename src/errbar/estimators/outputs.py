@@ -4,14 +4,14 @@ An average is a fixed formula of the rows, and its outputs are not a sample. Its
 arms of theirs (MOVER), given how the rows' influences on them are correlated.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from errbar.arrays import Array, Label, cross, sum_by
+from errbar.arrays import Array, Label, sum_by
+from errbar.elementwise import anywhere, total
 from errbar.errors import listing
 from errbar.estimators.base import Estimates, Estimator, Grouping, Pairing, Settled, View
 from errbar.estimators.confusion import OfConfusion
@@ -30,6 +30,68 @@ from errbar.summaries.scatter import OutcomeScatter, Scatter, TermScatter
 
 _SUPPORT = [Scoped("output", Support(power)) for power in (1, 2)]
 _PARTS = PartsOf("output")
+
+
+class Correlation(NamedTuple):
+    """How the units' influences on the outputs go together.
+
+    `norms[group, output]` are the roots of their sums of squares. Given some `[group, output]`
+    scales, `squares` is for each the `[group]` sums of squares of the units' scaled totals.
+    """
+
+    norms: Array
+    squares: Callable[[Array], Array]
+
+
+def mean_of_outputs(
+    each: Estimates,
+    outputs: Sequence[Label],
+    weights: Array,
+    correlation: Correlation | None,
+    n: Array,
+) -> Estimates:
+    """Each group's mean of its outputs' estimates, given `weights[group, output]` that sum to 1."""
+    value = total(np.where(weights > 0, weights * each.value.reshape(weights.shape), 0.0).T)
+    flags = _gathered(each.flags, outputs, weights)
+    estimates = Estimates(value, n, "none", flags=flags, most=each.most)
+    if each.ends is not None:
+        low, high = (abs(end - each.value) for end in each.ends)
+        arms = np.array([low, high, (low + high) / 2]).reshape(3, *weights.shape)
+        low, high, even = _joined(arms, weights, correlation)
+        # An average is more symmetric than its parts, so neither arm is shorter than their mean.
+        even = np.where(even > 0, even, np.nan)
+        estimates.ends = value - np.maximum(low, even), value + np.maximum(high, even)
+        estimates.method = "mover"
+    return estimates
+
+
+def _joined(arms: Array, weights: Array, correlation: Correlation | None) -> Array:
+    """Some arms of a weighted sum. Where the correlations are not known, they are taken as 1."""
+    arms = np.fmax(weights * arms, 0.0)  # An output with no weight or no arm adds nothing.
+    if correlation is None:
+        return arms.sum(axis=-1)
+    moves = (correlation.norms > 0) & (arms < np.inf)
+    squares = correlation.squares(np.where(moves, arms / correlation.norms, 0.0))
+    return np.sqrt(squares + np.where(moves, 0.0, arms * arms).sum(axis=-1))
+
+
+def _gathered(flags: Sequence[Flag], outputs: Sequence[Label], weights: Array) -> list[Flag]:
+    """Notes on some outputs, each as one on their average."""
+
+    def gathered(flag: Flag) -> Flag:
+        mask, undefined = flag.mask.reshape(weights.shape), flag.code == "undefined"
+        mask = mask if undefined else mask & (weights > 0)
+
+        def message(group: int) -> str:
+            flagged = np.flatnonzero(mask[group])
+            names = listing((outputs[k] for k in flagged.tolist()), 4)
+            reason = flag.note(group * len(outputs) + flagged[0]).message
+            return f"{'the average leaves out' if undefined else 'for'} {names}: {reason}"
+
+        code = "outputs_left_out" if undefined else flag.code
+        return Flag(np.logical_or.reduce(mask, 1), code, flag.severity, message)
+
+    return [gathered(flag) for flag in flags if anywhere(flag.mask)]
 
 
 @dataclass(frozen=True)
@@ -66,11 +128,14 @@ class _OfOutputs(InScope):
         return [_PARTS, *super().specs(models), *support, *filter(None, [self._scatter(models)])]
 
     def _inner(self, view: View, models: tuple[int, ...]) -> View:
-        parts, outer, width = view.summary(_PARTS), view.grouping, len(self.by.outputs)
-        group = outer.group[parts.cell] * width + parts.key
-        grouping = Grouping(group, outer.size * width, by_part(outer.dependence, parts.cell))
+        def by_output() -> View:
+            parts, outer, width = view.summary(_PARTS), view.grouping, len(self.by.outputs)
+            group = outer.group[parts.cell] * width + parts.key
+            grouping = Grouping(group, outer.size * width, by_part(outer.dependence, parts.cell))
+            return self.view(view, grouping, traced=traced)
+
         traced = self.by.average != "none"
-        return view.shared((ByOutput, traced), lambda: self.view(view, grouping, traced=traced))
+        return view.shared((ByOutput, traced), by_output)
 
     def _each(self, view: View, model: int) -> Estimates:
         inner = self._inner(view, (model,))
@@ -93,68 +158,51 @@ class _OfOutputs(InScope):
             influences = None if each.influences is None else inner.settled(each.influences)
             return replace(each, labels=self.by.outputs, options=options, influences=influences)
         weights, positives = self._weights(view, each.value)
-        values = np.where(weights > 0, each.value.reshape(weights.shape), 0.0)
-        value, n = (weights * values).sum(axis=1), self.units(view)
-        flags = [self._gathered(flag, weights) for flag in each.flags if flag.mask.any()]
-        estimates = Estimates(value, n, "none", None, flags, None, options, most=each.most)
-        if view.level is None or each.ends is None:
+        correlation = self._correlation(view, (model,), each.influences)
+        estimates = mean_of_outputs(each, self.by.outputs, weights, correlation, self.units(view))
+        estimates.options = options
+        if view.level is None or each.ends is None or estimates.ends is None:
             return estimates
-        low, high = (abs(end - each.value).reshape(weights.shape) for end in each.ends)
-        joined = partial(self._joined, view, (model,), each.influences, weights)
-        even = joined(halves := (low + high) / 2)
-        # An average is more symmetric than its parts, so neither arm is shorter than their mean.
-        low, high = (np.maximum(joined(arms), even) for arms in (low, high))
+        z, value = normal_quantile(view.level), estimates.value
         if self.by.average == "weighted":  # A row also moves its labels' shares.
-            gaps = weights * (values - value[:, None]) ** 2
-            arm = normal_quantile(view.level) * np.sqrt(gaps.sum(axis=1) / positives)
-            low, high = np.hypot(low, arm), np.hypot(high, arm)
-        flat = np.where(even > 0, 0.0, np.nan)
-        estimates.ends, estimates.method = (value - low + flat, value + high + flat), "mover"
-        if self.by.clustered and each.influences and each.influences.clusters:
-            arms = weights * halves / normal_quantile(view.level)
-            estimates.influences = _averaged(inner, each.influences, arms)
+            gaps = np.where(weights > 0, each.value.reshape(weights.shape) - value[:, None], 0.0)
+            arm = z * np.sqrt((weights * gaps**2).sum(axis=1) / positives)
+            low, high = (np.hypot(end - value, arm) for end in estimates.ends)
+            estimates.ends = value - low, value + high
+        if self.by.clustered and correlation and each.influences and each.influences.clusters:
+            errors = sum(abs(end - each.value) for end in each.ends) / (2 * z)
+            scale = weights * np.reshape(errors, weights.shape) / correlation.norms
+            rows = np.broadcast_to(each.influences.rows, weights.size).reshape(weights.shape)
+            sums, squares = _by_cluster(each.influences.clusters, scale)
+            estimates.influences = Influences(squares, np.fmax.reduce(rows, 1), clusters=sums)
         return estimates
 
-    def _gathered(self, flag: Flag, weights: Array) -> Flag:
-        """A note on some outputs, as one on their average."""
-        mask, undefined = flag.mask.reshape(weights.shape), flag.code == "undefined"
-        mask = mask if undefined else mask & (weights > 0)
-
-        def message(group: int) -> str:
-            flagged = np.flatnonzero(mask[group])
-            names = listing((self.by.outputs[k] for k in flagged.tolist()), 4)
-            reason = flag.note(group * weights.shape[1] + flagged[0]).message
-            return f"{'the average leaves out' if undefined else 'for'} {names}: {reason}"
-
-        code = "outputs_left_out" if undefined else flag.code
-        return Flag(np.logical_or.reduce(mask, 1), code, flag.severity, message)
-
-    def _joined(
-        self,
-        view: View,
-        models: tuple[int, ...],
-        influences: Influences | None,
-        weights: Array,
-        arms: Array,
-    ) -> Array:
-        """The arm of a weighted sum. Where the correlations are not known, they are taken as 1."""
-        arms = np.where((weights > 0) & (arms == arms), weights * arms, 0.0)
+    def _correlation(
+        self, view: View, models: tuple[int, ...], influences: Influences | None
+    ) -> Correlation | None:
+        """From the scatter if there is one, and else from the influences of clusters or rows."""
         spec, inner = self._scatter(models), self._inner(view, models)
         if influences is None or not (spec or influences.clusters):
-            return arms.sum(axis=1)
-        norms = np.sqrt(inner.grouping.dependence.squares(influences)).reshape(arms.shape)
-        moves = (norms > 0) & (arms < np.inf)
-        scale = np.where(moves, arms / norms, 0.0)
+            return None
+        norms = np.sqrt(inner.grouping.dependence.squares(influences))
         if spec:
-            coefficients, of_size = inner.shared(
-                (id(self), models), partial(self._coefficients, view, models, spec)
-            )
-            squares = view.summary(spec).squares(
-                view.grouping.group, coefficients * scale[..., None], (of_size * scale).sum(axis=1)
-            )
-        else:
-            squares = _squares_of_clusters(influences.clusters, scale)
-        return np.sqrt(squares + np.where(moves, 0.0, arms**2).sum(axis=1))
+            scatter, group = view.summary(spec), view.grouping.group
+            coefficients, of_size = self._coefficients(view, models, spec)
+
+        def squares(scale: Array) -> Array:
+            if spec:
+                return scatter.squares(
+                    group, coefficients * scale[..., None], (of_size * scale).sum(axis=1)
+                )
+            sums = cast(ClusterSums, influences.clusters)
+            if len(scale) > 1:
+                return _by_cluster(sums, scale)[1]
+            totals = weighted_sums(sums.cluster, sums.influence, sums.estimate, scale[0])
+            return np.square(totals).sum(keepdims=True)
+
+        return Correlation(
+            norms.reshape(view.grouping.size, -1), lambda scales: np.array([*map(squares, scales)])
+        )
 
     def _coefficients(
         self, view: View, models: tuple[int, ...], spec: Spec[Scatter]
@@ -192,34 +240,21 @@ class _OfOutputs(InScope):
         own = [(x.ends[1] - x.ends[0]) / 2 for x in (before, after) if x.ends]
         alone = np.isnan(before.value) != np.isnan(after.value)
         arms = np.where(alone, np.fmax(*own), (test.test.high - test.test.low) / 2).reshape(a.shape)
-        arm = self._joined(view, (old, new), pairing and pairing.change, np.fmax(a, b), arms)
+        correlation = self._correlation(view, (old, new), pairing and pairing.change)
+        (arm,) = _joined(arms[None], np.fmax(a, b), correlation)
         change = Settled((arm / normal_quantile(level)) ** 2, self.units(view))
         change.sampling = INDEPENDENT.variance(change)
-        flags = [self._gathered(x, b) for x in test.flags if x.mask.any() and x.code != "no_spread"]
+        flags = _gathered([x for x in test.flags if x.code != "no_spread"], self.by.outputs, b)
         return Pairing(change, method="mover", correction=_z_test, flags=flags)
 
 
-def _averaged(view: View, each: Influences, errors: Array) -> Influences:
-    """Clusters' influences on averages, given each output's share of their standard errors."""
-    sums, (groups, width) = cast(ClusterSums, each.clusters), errors.shape
-    scale = errors.ravel() / np.sqrt(view.grouping.dependence.squares(each))
-    scaled = np.nan_to_num(sums.influence * scale[sums.estimate], posinf=0.0, neginf=0.0)
-    sums = summed(sums._replace(estimate=sums.estimate // width, influence=scaled), groups)
-    rows = np.fmax.reduce(np.broadcast_to(each.rows, errors.size).reshape(errors.shape), 1)
-    return Influences(sum_by(sums.estimate, sums.influence**2, groups), rows, clusters=sums)
+def _by_cluster(each: ClusterSums, scale: Array) -> tuple[ClusterSums, Array]:
+    """Clusters' influences on each group's sum of its scaled outputs, and their sum of squares."""
+    groups, width = scale.shape
+    scaled = np.nan_to_num(each.influence * scale.take(each.estimate), posinf=0.0, neginf=0.0)
+    sums = summed(each._replace(estimate=each.estimate // width, influence=scaled), groups)
+    return sums, sum_by(sums.estimate, sums.influence**2, groups)
 
 
 def _z_test(difference: Array, sampling: SamplingVariance) -> Wald:
     return Wald(difference, sampling.variance)
-
-
-def _squares_of_clusters(sums: Any, scale: Array) -> Array:
-    """Each group's sum over clusters of the squared sum of its outputs' scaled influences."""
-    groups, width = scale.shape
-    if groups == 1:
-        totals = weighted_sums(sums.cluster, sums.influence, sums.estimate, scale.ravel())
-        return np.square(totals).sum(keepdims=True)
-    scaled = np.nan_to_num(sums.influence * scale.ravel().take(sums.estimate))
-    group = sums.estimate // width
-    unit, examples = cross([group, sums.cluster], [groups, sums.cluster.max() + 1])
-    return sum_by(group[examples], sum_by(unit, scaled, len(examples)) ** 2, groups)

@@ -59,9 +59,9 @@ def order_statistics(
         below = sum(part[0] for part in parts)
         shifted = [rank - below for rank in ranks]
         if min(shifted) >= 0 and max(shifted) < len(inner):
-            return _select(inner, shifted)
+            return select(inner, shifted)
     values = [chunk.values() for chunk in chunks]
-    return _select(np.concatenate(values) if values[1:] else values[0], ranks)
+    return select(np.concatenate(values) if values[1:] else values[0], ranks)
 
 
 def weighted_order_statistics(values: Array, weight: Array, places: Sequence[Place]) -> Array:
@@ -118,13 +118,16 @@ def _ranks(mass: Array, total: float, places: Sequence[Place]) -> Array:
     return np.array(ranks)
 
 
-def _select(values: Array, ranks: Sequence[int]) -> Array:
-    """Sort only the stretch that holds the ranks. NumPy vectorises one partition at a time."""
+def select(values: Array, ranks: Sequence[int]) -> Array:
+    """Sort only the stretch of the last axis that holds the ranks, and take them.
+
+    NumPy vectorises one partition at a time.
+    """
     first, last = min(ranks), max(ranks)
     values.partition(first)
-    values[first:].partition(last - first)
-    values[first:last].sort()
-    return values.take(ranks)
+    values[..., first:].partition(last - first)
+    values[..., first:last].sort()
+    return values.take(ranks, -1)
 
 
 def _between(chunk: Rowwise, low: float, high: float) -> tuple[int, Array, bool]:

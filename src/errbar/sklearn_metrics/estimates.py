@@ -20,6 +20,10 @@ from errbar.options import DEFAULTS
 LEVEL: float = DEFAULTS["level"]
 
 
+def _numbers(each: Sequence[Estimate]) -> Array:
+    return np.array([[*map(float, each)], [x.low for x in each], [x.high for x in each]])
+
+
 class EstimateArray(np.ndarray[Any, Any]):
     """Values with the ends of their intervals, `low` and `high`, and the `notes` on any of them.
 
@@ -40,7 +44,7 @@ class EstimateArray(np.ndarray[Any, Any]):
     @classmethod
     def of(cls, each: Sequence[Estimate]) -> Self:
         """Some estimates together."""
-        values, low, high = np.array([(x, x.low, x.high) for x in each]).T.copy()
+        values, low, high = _numbers(each)
         self = cls(values, low, high, (note for x in each for note in x.notes))
         self.members = each
         return self
@@ -68,11 +72,15 @@ def _bound(metric: Metric, options: tuple[tuple[str, Any], ...]) -> BoundMetric:
     return metric.ask(dict(options))
 
 
+def bound(function: Any, given: dict[str, Any]) -> BoundMetric:
+    """The metric of one of errbar's functions. Its options are taken out of those `given`."""
+    metric = function.metric
+    return _bound(metric, tuple([(x, given.pop(x)) for x in metric.keywords if x in given]))
+
+
 def own(function: Any, **given: Any) -> Any:
     """What one of errbar's functions gives, without its warnings. By class, that is a list."""
-    metric = function.metric
-    options = tuple((name, given.pop(name)) for name in metric.keywords if name in given)
-    found = answer(_bound(metric, options), {k: x for k, x in given.items() if x is not None})[0]
+    found = answer(bound(function, given), {k: x for k, x in given.items() if x is not None})[0]
     return list(found.values()) if isinstance(found, dict) else found
 
 
@@ -122,10 +130,10 @@ def warn_undefined(message: str) -> None:
 
 def weighted_mean(each: Sequence[Estimate], shares: Array) -> Estimate:
     """A mean of estimates. Its arms are theirs, which holds however they are correlated."""
-    numbers = np.array([(x, x.low, x.high) for x in each])
-    numbers[shares == 0, 1:] = 0
+    numbers = _numbers(each)
+    numbers[1:, shares == 0] = 0
     with np.errstate(invalid="ignore"):
-        value, low, high = np.average(numbers, 0, shares).tolist()
+        value, low, high = np.average(numbers, 1, shares).tolist()
     notes = tuple(dict.fromkeys(note for x in each for note in x.notes))
     return Estimate(value, low, high, LEVEL, each[0].n, "conservative", notes)
 

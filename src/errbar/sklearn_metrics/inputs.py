@@ -15,6 +15,7 @@ from errbar.arrays import Array
 from errbar.caching import cached_property
 from errbar.data.memory import check_indexes
 from errbar.errors import ErrbarWarning, InputError, listing, quote
+from errbar.kernels.extent import extent
 
 
 def one_of(name: str, given: Any, choices: Collection[Any]) -> Any:
@@ -24,12 +25,12 @@ def one_of(name: str, given: Any, choices: Collection[Any]) -> Any:
     return given
 
 
-def numbers(values: Any, name: str) -> Array:
-    """A vector or a matrix of finite numbers."""
+def numbers(values: Any, name: str, *, scan: bool = True) -> Array:
+    """A vector or a matrix of finite numbers. Without `scan`, the caller sees that they are."""
     found = np.asarray(values)
     if found.dtype.kind not in "biuf" or found.ndim not in (1, 2) or not found.size:
         found = check_array(values, ensure_2d=False, dtype=np.float64, input_name=name)
-    elif found.dtype.kind == "f" and not np.isfinite(found).all():
+    elif scan and found.dtype.kind == "f" and not np.isfinite(found).all():
         assert_all_finite(found, input_name=name)
     return found[:, 0] if found.shape[1:] == (1,) else found
 
@@ -63,10 +64,16 @@ def weights(y_true: Any, other: Any, sample_weight: Any, rows: Collection[int]) 
     """The weights, once the arrays are known to line up, given their numbers of `rows`."""
     if all(hasattr(x, "iloc") and hasattr(x, "index") for x in (y_true, other)):
         _doubt_indexes(y_true, other)
-    found = None if sample_weight is None else numbers(sample_weight, "sample_weight")
-    if len({*rows, *(() if found is None else [len(found)])}) > 1:
+    if sample_weight is None:
+        if len({*rows}) > 1:
+            check_consistent_length(y_true, other)
+        return None
+    least, most = extent(found := numbers(sample_weight, "sample_weight", scan=False))
+    if not -np.inf < least <= most < np.inf:
+        assert_all_finite(found, input_name="sample_weight")
+    if len({*rows, len(found)}) > 1:
         check_consistent_length(y_true, other, sample_weight)
-    if found is not None and (np.ndim(sample_weight) > 1 or found.min() < 0 or not found.any()):
+    if np.ndim(sample_weight) > 1 or least < 0 or not most:
         raise InputError("`sample_weight` must be one number a row, none negative and not all 0")
     return found
 

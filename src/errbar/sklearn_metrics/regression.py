@@ -10,9 +10,12 @@ from errbar import functions
 from errbar.arrays import Array
 from errbar.engine.estimate import Estimate
 from errbar.errors import InputError
+from errbar.kernels.extent import extent
+from errbar.sklearn_metrics.by_output import Outputs, row_means
 from errbar.sklearn_metrics.estimates import (
     EstimateArray,
     Estimated,
+    bound,
     by_convention,
     filled,
     of_one_row,
@@ -48,7 +51,10 @@ _ROW_LOSSES: dict[Any, Any] = {functions.mae: np.abs, functions.mse: np.square}
 
 
 class _Amounts(NamedTuple):
-    """True and predicted amounts: vectors, or matrices with a column for each output."""
+    """True and predicted amounts: vectors, or matrices with a column for each output.
+
+    errbar refuses any that is not finite, so they are scanned here only to word that error.
+    """
 
     truth: Array
     pred: Array
@@ -56,19 +62,45 @@ class _Amounts(NamedTuple):
 
     @classmethod
     def of(cls, y_true: Any, y_pred: Any, sample_weight: Any) -> "_Amounts":
-        truth, pred = numbers(y_true, "y_true"), numbers(y_pred, "y_pred")
+        truth, pred = numbers(y_true, "y_true", scan=False), numbers(y_pred, "y_pred", scan=False)
         weight = weights(y_true, y_pred, sample_weight, (len(truth), len(pred)))
         require_same_shape(truth, pred)
-        return cls(truth, pred, weight)
+        amounts = cls(truth, pred, weight)
+        if len(truth) < 2 or (weight is not None and not weight.item(weight.argmin())):
+            amounts.scan()  # errbar will not read them all.
+        return amounts
+
+    def scan(self) -> None:
+        numbers(self.truth, "y_true")
+        numbers(self.pred, "y_pred")
 
     def require_one_output(self) -> None:
         if self.truth.ndim == 2:
             raise InputError("this metric takes one output; pass one column at a time")
 
+    def _own(self, function: Any, **options: Any) -> Any:
+        given = {"truth": self.truth, "pred": self.pred, "weight": self.weight}
+        try:
+            return own(function, **given | options)
+        except InputError as error:
+            refusal = error
+        self.scan()
+        raise refusal
+
     def one(self, function: Any, **options: Any) -> Estimate:
         """errbar's own value, for one output."""
         self.require_one_output()
-        return own(function, truth=self.truth, pred=self.pred, weight=self.weight, **options)
+        return self._own(function, **options)
+
+    def _mean(self, function: Any, **options: Any) -> Estimate:
+        """errbar's own value, or its mean over the outputs."""
+        if self.truth.ndim == 1:
+            return self._own(function, **options)
+        if not options and (loss := _ROW_LOSSES.get(function)):
+            means = row_means(loss, self.truth, self.pred)
+            return self._own(functions.mae, truth=np.zeros(len(means)), pred=means)
+        outputs = Outputs.of(bound(function, {**options}), *self)
+        return outputs.mean() if outputs else self._own(function, **options)
 
     @property
     def outputs(self) -> list["_Amounts"]:
@@ -85,33 +117,23 @@ class _Amounts(NamedTuple):
         """Each output's value or a mean of them, after any `fix` to those that are not finite."""
         named = isinstance(multioutput, str)
         if multioutput is None or (named and multioutput == _MEAN):
-            given = {"truth": self.truth, "pred": self.pred, "weight": self.weight}
-            if self.truth.ndim == 2 and not options and (loss := _ROW_LOSSES.get(function)):
-                errors, width = np.subtract(self.pred, self.truth, dtype=float), self.pred.shape[1]
-                given["pred"] = loss(errors, out=errors) @ np.full(width, 1 / width)
-                return own(functions.mae, **given | {"truth": np.zeros(len(errors))})
-            found = own(function, **given, **options)
+            found = self._mean(function, **options)
             if math.isfinite(found) and all(x.code != "outputs_left_out" for x in found.notes):
                 return found
-        each = [output.one(function, **options) for output in self.outputs]
-        if fix:
+        at_once = self.truth.ndim == 2 and Outputs.of(bound(function, {**options}), *self)
+        each = at_once.each() if at_once else [x.one(function, **options) for x in self.outputs]
+        if fix and not at_once:
             pairs = zip(each, self.outputs, strict=True)
             each = [x if math.isfinite(x) else fix(x, output) for x, output in pairs]
         if named and multioutput == _EACH:
             return EstimateArray.of(each)
-        shares = self._shares(function, multioutput, len(each))
+        shares = _shares(function, multioutput, len(each))
+        if shares is None:
+            shares = (
+                at_once.sizes if at_once else np.array([x.spread(x.truth) for x in self.outputs])
+            )
+            shares = shares if shares.any() else np.ones(len(each))
         return weighted_mean(each, shares) if each[1:] else each[0]
-
-    def _shares(self, function: Any, multioutput: Any, outputs: int) -> Array:
-        if not isinstance(multioutput, str | None):
-            if outputs == 1 or (shares := numbers(multioutput, "multioutput")).shape != (outputs,):
-                raise InputError(f"`multioutput` needs a weight for each of {outputs} outputs")
-            return shares
-        by_variance = [_BY_VARIANCE] * (function in (functions.r2, functions.explained_variance))
-        if one_of("multioutput", multioutput, [_MEAN, _EACH, None, *by_variance]) != _BY_VARIANCE:
-            return np.ones(outputs)
-        variances = np.array([x.spread(x.truth) for x in self.outputs])
-        return variances if variances.any() else np.ones(outputs)
 
     def spread(self, values: Array) -> float:
         """The variance of one output's values, which is exactly 0 if they are all alike."""
@@ -129,11 +151,23 @@ class _Amounts(NamedTuple):
         def fix(found: Estimate, output: _Amounts) -> Estimate:
             errors = output.pred * 1.0 - output.truth
             missed = float(np.average(abs(errors), weights=self.weight))
-            missed = output.spread(errors) if function is functions.explained_variance else missed
+            if function is functions.explained_variance:
+                missed = output.spread(errors)
             values = (1.0, 0.0) if force_finite else (math.nan, -math.inf)
             return filled(found, values[bool(missed)], function, (-math.inf, 1.0))
 
         return self.averaged(function, multioutput, fix, **options)
+
+
+def _shares(function: Any, multioutput: Any, outputs: int) -> Array | None:
+    """The outputs' weights in their mean. None stands for the variances of their truths."""
+    if not isinstance(multioutput, str | None):
+        if outputs == 1 or (shares := numbers(multioutput, "multioutput")).shape != (outputs,):
+            raise InputError(f"`multioutput` needs a weight for each of {outputs} outputs")
+        return shares
+    by_variance = [_BY_VARIANCE] * (function in (functions.r2, functions.explained_variance))
+    one_of("multioutput", multioutput, [_MEAN, _EACH, None, *by_variance])
+    return None if multioutput == _BY_VARIANCE else np.ones(outputs)
 
 
 def mean_absolute_error(
@@ -244,8 +278,11 @@ def mean_absolute_percentage_error(
 ) -> Estimated:
     """The mean of |error| / |truth|, where a truth of 0 counts as the machine's epsilon."""
     amounts = _Amounts.of(y_true, y_pred, sample_weight)
-    ours, sizes = amounts.averaged(functions.mape, multioutput), abs(amounts.truth * 1.0)
-    if sizes.min() >= _EPSILON:
+    least, most = extent(truth := amounts.truth)
+    if not -math.inf < least <= most < math.inf:  # An infinity could be predicted exactly.
+        amounts.scan()
+    ours = amounts.averaged(functions.mape, multioutput)
+    if least >= _EPSILON or (sizes := abs(truth * 1.0)).min() >= _EPSILON:
         return ours
     shares = (amounts.pred * 1.0 - amounts.truth) / np.maximum(sizes, _EPSILON)
     found = _Amounts(0 * sizes, shares, amounts.weight).averaged(functions.mae, multioutput)
