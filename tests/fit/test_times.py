@@ -194,3 +194,25 @@ def test_dates_written_as_numbers_and_a_saved_index(cli, save, suffix):
     done = cli("fit", path, "--truth", "y", "--date-format", "%Y%m%d", "--loss", "squared")
     assert "seconds since 1970, from 2023-11-01" in " ".join(done.out.split())
     assert "__index" not in done.out
+
+
+@pytest.mark.parametrize(
+    ("times", "name", "unit", "sizes"),
+    [
+        (DAYS, "t.csv", "month", {"2024-01-01": 31, "2024-02-01": 17}),
+        (DAYS, "t.parquet", "month", {"2024-01-01": 31, "2024-02-01": 17}),
+        ([f"{x:%d/%m/%Y}" for x in DAYS], "t.csv", "month", {"2024-01-01": 31, "2024-02-01": 17}),
+        ([*HOURS[:-1], None], "t.csv", "day", {"2024-03-30": 24, "2024-03-31": 23, None: 1}),
+        (
+            pl.Series(HOURS).dt.replace_time_zone("Asia/Tokyo"),
+            "t.parquet",
+            "day",
+            {"2024-03-30": 24, "2024-03-31": 24},
+        ),
+    ],
+)
+def test_held_out_rows_are_sliced_by_the_calendar(cli, times, name, unit, sizes):
+    slicing = "--by", "t", "--cut", f"t={unit}", "--metric", "mae", "--missing", "impute"
+    done = cli("fit", rising(times, name), *FIT, *slicing)
+    assert done.code == 0, done.err
+    assert {x["slice"]["t"]: x["n"] for x in done.json["results"][1:]} == sizes

@@ -44,8 +44,7 @@ def measure(
     evaluation = Evaluation.of(
         {**options, **given, "task": task.name, "classes": predictions.classes or None}
     )
-    source = MemorySource(table, data.name, locate=data.locate)
-    request = evaluation.open(source).request
+    source, request, _ = evaluation.open(MemorySource(table, data.name, locate=data.locate))
     # The columns' names are errbar's own, so they say nothing about the classes.
     model = replace(
         request.models[0], numbers=Field((scores,), None) if predictions.classes else None

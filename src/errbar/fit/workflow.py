@@ -105,10 +105,12 @@ def _read(
     """The features and the columns with a role. A slice may be empty, and to `impute` an id too."""
     required = [Column(name, "text") for name in roles.identifiers]
     required += [Column(roles.weight, "number"), layout.truth] if roles.weight else [layout.truth]
+    # Dates for a cut by the calendar stay text, which the evaluation reads.
+    ranged = {name for name, parts in (options["cut"] or {}).items() if not isinstance(parts, str)}
     slices = [
-        Column(name, "number" if name in (options["cut"] or {}) else "label")
+        Column(name, "number" if name in ranged else "label")
         for name in dict.fromkeys(name for slicing in roles.by for name in slicing)
-        if name in (options["cut"] or {}) or name not in {column.name for column in required}
+        if name in ranged or name not in {column.name for column in required}
     ]
     if impute and roles.id not in (None, roles.cluster, roles.average_over):
         slices.insert(0, required.pop(0))
