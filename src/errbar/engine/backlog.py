@@ -38,13 +38,8 @@ class _Lane:
         values: Array,
         screen: Callable[[Array], bool] | None,
     ) -> None:
-        self.name, self.reading, self.container, self._screen = (
-            name,
-            reading,
-            _container(given),
-            screen,
-        )
-        self.dtype, self.row_shape = values.dtype, values.shape[1:]
+        self.name, self.reading, self.container = name, reading, _container(given)
+        self._screen, self.dtype, self.row_shape = screen, values.dtype, values.shape[1:]
         self.waiting: list[Array] = []
         self._low, self._high = math.inf, -math.inf
         self._labels: set[Any] = set()

@@ -140,7 +140,7 @@ def test_a_grade_that_pads_a_file_may_be_given_as_text(tmp_path):
 def test_a_model_or_a_query_that_is_given_twice_is_refused():
     qrels = {"a": {"x": 1}, "b": {"y": 1}}
     run = {query: {"x": 2.0, "y": 1.0} for query in qrels}
-    with pytest.raises(eb.InputError, match='"old" is given 2 runs'):
+    with pytest.raises(eb.InputError, match='"old" is given two runs'):
         eb.compare(qrels=qrels, score={"old": run, "new": run}, rank={"old": run})
     with pytest.raises(eb.InputError, match='`weight` has two values for query "b"'):
         eb.mrr(qrels, run, weight=pd.Series([1, 3, 5], ["a", "b", "b"]))

@@ -19,7 +19,7 @@ from errbar.inputs.infer_columns import plain_name
 from errbar.io.dialects.text_column import as_ids
 from errbar.io.ids import in_one_type, read_ids
 from errbar.tasks.ranking.list_text import UNORDERED, has_brackets, separator_in, split_cells
-from errbar.tasks.ranking.nested import is_list
+from errbar.tasks.ranking.nested import is_list, objects
 from errbar.tasks.ranking.pairs import repeats
 from errbar.tasks.ranking.usual import RankingColumns
 
@@ -112,11 +112,8 @@ class ListColumn:
         frame = frame.drop_nulls("item")
         for row, item, grade in frame.filter(~frame["grade"].is_finite()).head(1).iter_rows():
             self._refuse(row, f"the grade {grade} for item {quote(item)}; make it a finite number")
-        ids = (
-            frame["item"]
-            if frame["item"].dtype.is_integer()
-            else frame["item"].cast(pl.Int64, strict=False)
-        )
+        ids = frame["item"]
+        ids = ids if ids.dtype.is_integer() else ids.cast(pl.Int64, strict=False)
         odd = ids < 0
         if (again := repeats(frame)) is not None:
             clashes = frame.filter(
@@ -223,14 +220,14 @@ class ListColumn:
         rows = _rows(list(map(len, cells)))
         values = list(chain.from_iterable(cells))
         if values and all(isinstance(x, Mapping) for x in values):
-            fields = {str(k): _objects([x.get(k) for x in values]) for k in values[0]}
+            fields = {str(k): objects([x.get(k) for x in values]) for k in values[0]}
             return self._of_records(rows, fields, absent)
         if graded:
             values = [x if isinstance(x, tuple) else (x, 1) for x in values]
         if values and all(isinstance(x, tuple | list) and len(x) == 2 for x in values):
-            ids, grades = map(_objects, zip(*values, strict=True))
+            ids, grades = map(objects, zip(*values, strict=True))
             return Flat(rows, ids, absent, grades)
-        return Flat(rows, _objects(values), absent)
+        return Flat(rows, objects(values), absent)
 
     def _of_records(self, rows: Array, fields: Mapping[str, Any], absent: Array) -> Flat:
         """Lists of records, in which the id is known by its name or is the first of a pair."""
@@ -308,7 +305,7 @@ class ListColumn:
                 )
             if not values.dtype.is_integer() or _are_exact(cast.to_numpy()):
                 return cast.to_numpy()
-            values = _objects(values.to_list())
+            values = objects(values.to_list())
         elif values.dtype.kind in "OU":
             for at, value in enumerate(values.tolist()):
                 if isinstance(value, _TEXT):
@@ -338,7 +335,7 @@ def _held(given: Any, what: str) -> Any:
         if given.dtype != pl.Object:
             coded = isinstance(given.dtype, pl.Categorical | pl.Enum)
             return given.cast(pl.String) if coded else given
-        given = _objects(given.to_list())
+        given = objects(given.to_list())
     if not isinstance(given, np.ndarray) or np.ma.isMA(given) or given.ndim > 2:
         given = adapt(given, what)
     textual = given.ndim == 1 and given.dtype.kind in "OU"
@@ -351,10 +348,6 @@ def _held(given: Any, what: str) -> Any:
 
 def _is_text(held: Any) -> bool:
     return isinstance(held, pl.Series) and held.dtype == pl.String
-
-
-def _objects(values: Sequence[Any]) -> Array:
-    return np.fromiter(values, object, len(values))
 
 
 def _rows(lengths: Array | list[int]) -> Array:

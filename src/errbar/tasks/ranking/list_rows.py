@@ -15,14 +15,9 @@ from errbar.data.validation import Table
 from errbar.errors import InputError, counted, listing, quote
 from errbar.inputs.resolve import Input
 from errbar.notes import Note
-from errbar.tasks.ranking.list_columns import (
-    ListColumn,
-    bare_separator,
-    first_length,
-    raw_columns,
-)
-from errbar.tasks.ranking.lists import Lists, Ranked
-from errbar.tasks.ranking.pairs import bounds_of, doubt_lone_ids, grades_of
+from errbar.tasks.ranking.list_columns import ListColumn, bare_separator, first_length, raw_columns
+from errbar.tasks.ranking.lists import Lists, Ranked, as_scores
+from errbar.tasks.ranking.pairs import Judgements, bounds_of
 from errbar.tasks.ranking.validation import ListBatch, QueryBatch
 
 T = TypeVar("T")
@@ -55,8 +50,9 @@ def separator_of(source: Source, names: Sequence[str]) -> tuple[str, tuple[Note,
     column, *others = raw_columns(names)
     if others:
         return "", tuple(_doubt_order(names))
-    if (mark := source.first([column], partial(bare_separator, column=column))) is None:
-        mark = source.reduce([column], partial(_first_separator, column), _first_found)
+    ask = partial(bare_separator, column=column)
+    if (mark := source.first([column], ask)) is None:
+        mark = source.reduce([column], lambda x: _first(map(ask, x.batches([column]))), _first)
     if not mark:
         return "", ()
     at = {" ": "spaces", "\t": "tabs"}.get(mark, quote(mark))
@@ -64,11 +60,7 @@ def separator_of(source: Source, names: Sequence[str]) -> tuple[str, tuple[Note,
     return mark, (Note("split_lists", "info", message),)
 
 
-def _first_separator(column: Column, source: Source) -> str:
-    return _first_found(bare_separator(batch, column) for batch in source.batches([column]))
-
-
-def _first_found(marks: Iterable[str | None]) -> str:
+def _first(marks: Iterable[str | None]) -> str:
     return next(filter(None, marks), "")
 
 
@@ -126,11 +118,8 @@ def _decoded(
     request: Request, separator: str, wanted: Sequence[Column], batch: Batch
 ) -> QueryBatch:
     """In place of each column of lists comes one of zeros, with NaN where a row has no list."""
-    query, tallies = (
-        request.columns.get("query") or request.columns.get("id"),
-        Counter(batch.tallies),
-    )
-    ignore = request.settings["ignore"]
+    query = request.columns.get("query") or request.columns.get("id")
+    ignore, tallies = request.settings["ignore"], Counter(batch.tallies)
     truth, *models = (ListColumn(batch, x.keys, query, separator, ignore) for x in request.fields)
     if request.models[0].kind == "ranked":
         lists, absent = _of_ids(truth, models, tallies)
@@ -148,18 +137,11 @@ def _decoded(
 def _of_ids(
     truth: ListColumn, models: Sequence[ListColumn], tallies: Counter[str]
 ) -> tuple[list[Lists], list[Array]]:
-    size, (judgements, absent) = truth.batch.size, truth.judged(tallies)
-    judged = Ranked(
-        bounds_of(judgements["number"].to_numpy(), size), judgements["grade"].to_numpy()
-    )
-    lists, absences = [], [absent]
+    frame, absent = truth.judged(tallies)
+    judgements, lists, absences = Judgements(frame, truth.batch.size), [], [absent]
     for model in models:
         run, absent = model.ranked(tallies)
-        doubt_lone_ids(run, judgements, tallies)
-        bounds, grades = bounds_of(run["number"].to_numpy(), size), grades_of(run, judgements)
-        lists.append(
-            Lists(Ranked(bounds, grades.to_numpy()), run["score"].to_numpy(), judged, run["item"])
-        )
+        lists.append(judgements.lists(run, "score", "ranked", tallies))
         absences.append(absent)
     return lists, absences
 
@@ -195,5 +177,5 @@ def _of_numbers(
                 f"`{kind}` has {own[row + 1] - own[row]}; give each item a grade and a {kind}, or "
                 "pass lists of ids as `truth` and `ranked`"
             )
-        lists.append(Lists(judged, -values if kind == "rank" else values, judged))
+        lists.append(Lists(judged, as_scores(values, kind), judged))
     return lists, absences

@@ -117,6 +117,11 @@ class Ranked:
         return own - self.of_query(before[self.bounds[:-1]])
 
 
+def as_scores(numbers: Array, kind: str) -> Array:
+    """Some `kind` of prediction, with the best highest."""
+    return -numbers if kind == "rank" else numbers
+
+
 @dataclass
 class Lists:
     """One model's `retrieved` rows in input order, with their `scores`, and all that is `judged`.

@@ -1,9 +1,7 @@
 """Runs and judgements as Python holds them: dicts by query, as JSON does too, and records."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Collection, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
@@ -11,7 +9,6 @@ import numpy as np
 
 from errbar.arrays import Array
 from errbar.data.memory import MemorySource
-from errbar.data.source import Batch, Column
 from errbar.errors import InputError, counted, listing, quote
 from errbar.io.paths import File
 from errbar.io.text import decoded
@@ -40,12 +37,15 @@ def nested_table(
             raise InputError(
                 f"query {quote(query)} of {name} is not a dict; give it {{item: {number}}}"
             )
-    queries = np.fromiter(nested, object, len(nested)).repeat(
-        [len(items) for items in nested.values()]
-    )
+    queries = objects(nested).repeat([len(items) for items in nested.values()])
     items = np.fromiter(chain.from_iterable(nested.values()), object, len(queries))
     values = list(chain.from_iterable(items.values() for items in nested.values()))
-    table = _Nested({"query": queries, "item": items, number: values}, name, paths=paths)
+    table = MemorySource(
+        {"query": queries, "item": items, number: values},
+        name,
+        paths=paths,
+        locate=lambda row: f"{name}[{queries[row]!r}][{items[row]!r}]",
+    )
     if number == "grade":
         table.remarks = _unjudged(name, sum(not items for items in nested.values()))
     return table
@@ -56,8 +56,7 @@ def list_table(
 ) -> MemorySource:
     """`{query: ids}` as a table with one row a query. The `column` is "ranked" or "grade"."""
     kept = {q: x for q, x in lists.items() if column == "ranked" or not is_list(x) or len(x)}
-    queries = list(kept)
-    columns = {"query": np.fromiter(kept, object, len(kept)), column: list(kept.values())}
+    columns = {"query": (queries := objects(kept)), column: list(kept.values())}
     table = MemorySource(columns, name, paths=paths, locate=lambda row: f"{name}[{queries[row]!r}]")
     table.remarks = _unjudged(name, len(lists) - len(kept))
     return table
@@ -66,6 +65,11 @@ def list_table(
 def _unjudged(name: str, count: int) -> tuple[Note, ...]:
     message = f"in {name} with no judgement, and left out: {counted(count, *QUERIES)}"
     return (Note("queries_without_judgements", "info", message),) if count else ()
+
+
+def objects(values: Collection[Any]) -> Array:
+    """Values as a vector, even if they hold others."""
+    return np.fromiter(values, object, len(values))
 
 
 def is_list(cell: Any) -> bool:
@@ -96,20 +100,6 @@ def record_table(records: Sequence[Any], name: str, number: str) -> MemorySource
         else zip(*records, strict=True)
     )
     return MemorySource(dict(zip(map(str, names), columns, strict=True)), name)
-
-
-class _Nested(MemorySource):
-    """Locates a row by its keys, since a dict has no row numbers."""
-
-    def batches(self, wanted: Sequence[Column]) -> Iterator[Batch]:
-        ids = [Column(name, "text") for name in ("query", "item")]
-        for batch in super().batches(list(dict.fromkeys([*wanted, *ids]))):
-            keys = [batch.columns[column] for column in ids]
-            yield replace(batch, locate=partial(_by_keys, self.name, *keys))
-
-
-def _by_keys(name: str, queries: Array, items: Array, row: int) -> str:
-    return f"{name}[{queries[row]!r}][{items[row]!r}]"
 
 
 def nesting(value: Any) -> int:

@@ -1,10 +1,8 @@
 """Runs and judgements kept apart, or a table for each model, paired by query and item."""
 
 import os
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -83,9 +81,9 @@ def open_runs(data: Any, options: Options) -> Input:
     order = list(opened)  # A request has them by kind.
     models = tuple(sorted(request.models, key=lambda model: order.index(model.name)))
     request = replace(request, models=models)
-    for index, wanted in enumerate(query_columns(request)):
+    for wanted, key in query_columns(request).items():
         for holder, name in resolver.holders.get(wanted.name, {}).items():
-            tables[holder].extras[f"extra{index}"] = wanted._replace(name=name)
+            tables[holder].extras[key] = wanted._replace(name=name)
     drops = options["unmatched"] == "drop"
     source = QuerySource(tables, request, resolver.by_query, drops_unmatched=drops)
     return Input(source, request, _pairing(tables))
@@ -149,21 +147,18 @@ def _runs(data: Any, options: Options) -> dict[str, _Run]:
 
     if said and not several and all(_names_models(*x, data, options) for x in said.items()):
         pairs = [(k, str(name), x) for k, models in said.items() for name, x in models.items()]
-        for name, count in Counter(name for _, name, _ in pairs).most_common(1):
-            if count > 1:
-                raise InputError(f"{quote(name)} is given {count} runs; pass only one for a model")
+        runs = {}
         for kind, name, x in pairs:
-            if (
-                data is None
-                and kind != "ranked"
-                and isinstance(x, list | tuple | set)
-                and not is_records(x)
-            ):
+            if name in runs:
+                raise InputError(f"{quote(name)} is given two runs; pass only one for a model")
+            is_items = isinstance(x, list | tuple | set) and not is_records(x)
+            if is_items and data is None and kind != "ranked":
                 raise InputError(
                     f"{quote(name)} has a list of items; pass such lists as `ranked`, or give "
                     "each query {item: score}"
                 )
-        return {name: run(kind, x) for kind, name, x in pairs}
+            runs[name] = run(kind, x)
+        return runs
     if len(said) > 1:
         raise InputError("pass only one of `score`, `rank` and `ranked` for a model")
     option = next(iter(said), None)
@@ -204,12 +199,8 @@ def _by_query(lists: Any, queries: Any) -> Any:
 
 def _is_run(tables: Tables) -> bool:
     """`{query: {item: score}}` looks like a dict of columns for each model, but holds numbers."""
-    firsts = (
-        x
-        for inner in tables.values()
-        if isinstance(inner, Mapping)
-        for x in islice(inner.values(), 1)
-    )
+    dicts = (inner for inner in tables.values() if isinstance(inner, Mapping))
+    firsts = (x for inner in dicts for x in inner.values())
     return isinstance(next(firsts, None), Real)
 
 

@@ -2,10 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -17,15 +16,14 @@ from errbar.data.source import Batch, Column, Source
 from errbar.errors import InputError, counted, quote
 from errbar.notes import Note
 from errbar.tasks.ranking.entries import Entries, ListEntries, item_column, parts
-from errbar.tasks.ranking.lists import Lists, Ranked
-from errbar.tasks.ranking.pairs import bounds_of, doubt_lone_ids, grades_of, repeats
+from errbar.tasks.ranking.lists import Lists
+from errbar.tasks.ranking.pairs import Judgements, bounds_of, repeats
 from errbar.tasks.ranking.validation import QueryBatch, query_columns
 
 _NULL = np.array(None)
 
 
-@dataclass(frozen=True)
-class _Grouped:
+class _Grouped(NamedTuple):
     """A table's rows in the order of their queries' numbers, which are in the column `number`."""
 
     table: Entries
@@ -76,18 +74,14 @@ class QuerySource(Source):
         """All the queries, with one row of each wanted column."""
         tallies: Counter[str] = Counter()
         answered, examples = [0] * len(self._tables), [""] * len(self._tables)
-        for read in parts(
-            self._tables, tallies if self._request.settings["missing"] == "drop" else None
-        ):
+        dropped = tallies if self._request.settings["missing"] == "drop" else None
+        for read in parts(self._tables, dropped):
             _require_equal_counts(self._tables)
             for index, frame in enumerate(read):
                 examples[index] = examples[index] or (frame["query"][0] if frame.height else "")
             frames = _in_every_table(read, tallies) if self._drops_unmatched else read
             queries = frames[0]["query"].rle().struct.field("value").unique(maintain_order=True)
-            groups = [
-                _group(table, frame, queries)
-                for table, frame in zip(self._tables, frames, strict=True)
-            ]
+            groups = [_group(*pair, queries) for pair in zip(self._tables, frames, strict=True)]
             for index, group in enumerate(groups):
                 answered[index] += group.frame.height
             lists = self._lists(groups, tallies)
@@ -121,32 +115,13 @@ class QuerySource(Source):
             raise InputError(
                 f"the grade at {truth.table.locate(row['at'])} is infinite; correct it"
             )
-        judged = Ranked(truth.bounds, truth.frame["grade"].to_numpy())
-        for other in groups[1:]:
-            if "grade" in other.table.numbers:
-                _require_same_judgements(other, truth)
-        lists = []
+        judgements, lists = Judgements(truth.frame, len(truth.bounds) - 1), []
+        for other in (group for group in groups[1:] if "grade" in group.table.numbers):
+            _require_same_judgements(other, judgements.grades(other.frame), truth.frame.height)
         for index, model in enumerate(self._request.models):
             run = next(group for group in groups if f"model{index}" in group.table.numbers)
             tallies[f"unjudged_queries:{index}"] += run.strangers
-            frame, bounds = run.frame, run.bounds
-            if model.kind == "ranked":
-                frame = frame.drop_nulls("item")
-                bounds = bounds_of(frame["number"].to_numpy(), len(bounds) - 1)
-                doubt_lone_ids(frame, truth.frame, tallies)
-            scores, items = (
-                frame[f"model{index}"].to_numpy(),
-                frame.get_column("item", default=None),
-            )
-            grades = judged.grades if run is truth else grades_of(frame, truth.frame).to_numpy()
-            lists.append(
-                Lists(
-                    Ranked(bounds, grades),
-                    -scores if model.kind == "rank" else scores,
-                    judged,
-                    items,
-                )
-            )
+            lists.append(judgements.lists(run.frame, f"model{index}", model.kind, tallies))
         return lists
 
     def _column(self, column: Column, groups: Sequence[_Grouped], queries: pl.Series) -> Any:
@@ -154,9 +129,9 @@ class QuerySource(Source):
         if column.name in self._by_query:
             given = map(self._by_query[column.name].get, queries.cast(pl.String))
             return np.fromiter(given, object, len(queries))
-        if column not in (extras := query_columns(self._request)):
+        if not (key := query_columns(self._request).get(column)):
             return queries if column.reading == "text" else np.zeros(len(queries))
-        key, out = f"extra{extras.index(column)}", np.full(len(queries), None)
+        out = np.full(len(queries), None)
         for group in (group for group in groups if key in group.table.extras):
             own = _each_query(group, key)
             known = (own != _NULL) & (own == own)
@@ -171,23 +146,14 @@ class QuerySource(Source):
 
 def by_query(source: Source, request: Request) -> Source:
     """A long table of grades and scores, as a source of whole queries."""
-    table = _long_table(request, source)
+    query, item = request.columns["query"], request.columns.get("item")
+    keys = ["grade", *(f"model{index}" for index in range(len(request.models)))]
+    numbers = dict(zip(keys, map(item_column, request.fields), strict=True))
+    extras = {key: column for column, key in query_columns(request).items()}
+    table = partial(Entries, query=query, item=item, numbers=numbers, extras=extras)
     return source.grouped(
-        Column(request.columns["query"], "text"), table.wanted, partial(_queries, request)
+        Column(query, "text"), table(source).wanted, lambda x: QuerySource([table(x)], request, {})
     )
-
-
-def _long_table(request: Request, source: Source) -> Entries:
-    fields = {"grade": request.truth} | {
-        f"model{k}": m.numbers for k, m in enumerate(request.models)
-    }
-    numbers = {key: item_column(field) for key, field in fields.items() if field}
-    extras = {f"extra{k}": column for k, column in enumerate(query_columns(request))}
-    return Entries(source, request.columns["query"], request.columns.get("item"), numbers, extras)
-
-
-def _queries(request: Request, source: Source) -> Source:
-    return QuerySource([_long_table(request, source)], request, {})
 
 
 def _each_query(group: _Grouped, key: str) -> Array:
@@ -215,11 +181,7 @@ def _group(table: Entries, frame: pl.DataFrame, queries: pl.Series) -> _Grouped:
     runs = frame["query"].rle().struct.unnest()
     known = pl.DataFrame({"value": queries}).with_row_index("number")
     runs = runs.join(known, on="value", how="left", maintain_order="left")
-    numbers = (
-        runs["number"].to_numpy()
-        if not runs["number"].has_nulls()
-        else runs["number"].fill_null(len(queries)).to_numpy()
-    )
+    numbers = runs["number"].fill_null(len(queries)).to_numpy()
     strangers = runs.filter(pl.col("number").is_null())["value"].n_unique()
     frame = frame.with_columns(number=numbers.repeat(runs["len"].to_numpy()))
     if strangers:
@@ -278,10 +240,10 @@ def _require_equal_counts(tables: Sequence[Entries]) -> None:
             )
 
 
-def _require_same_judgements(other: _Grouped, truth: _Grouped) -> None:
-    grades = grades_of(other.frame, truth.frame)
+def _require_same_judgements(other: _Grouped, grades: pl.Series, judged: int) -> None:
+    """Hold a table to the `grades` that the first gives its items, out of so many `judged`."""
     odd = other.frame.filter(grades.ne_missing(other.frame["grade"]))
-    if count := odd.height + truth.frame.height - grades.count() + other.strangers:
+    if count := odd.height + judged - grades.count() + other.strangers:
         example = f", such as {other.table.locate(odd['at'][0])}" if odd.height else ""
         raise InputError(
             f"the tables must judge the same items alike, but differ in {counted(count, 'row')} "

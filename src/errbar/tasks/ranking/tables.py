@@ -55,9 +55,8 @@ class RankingTable:
         # A function's second argument is `score`, whatever the run holds.
         self.kind = None if kind == "score" and column is None else kind
         self._notes: list[Note] = []
-        self._fixed = (
-            True  # Whether its columns are ours, so that the caller's names are another's.
-        )
+        # Whether its columns are ours, so that the caller's names are another's.
+        self._fixed = True
         self.source = self._open(list(given) if isinstance(given, Iterator) else given)
 
     def _open(self, given: Any) -> Source:

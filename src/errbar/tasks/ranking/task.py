@@ -28,17 +28,7 @@ class Ranking(Task):
 
     name = "ranking"
     unit = QUERIES
-    options = (
-        "query",
-        "item",
-        "qrels",
-        "gain",
-        "ties",
-        "empty",
-        "min_grade",
-        "per_query",
-        "ignore",
-    )
+    options = "query", "item", "qrels", "gain", "ties", "empty", "min_grade", "per_query", "ignore"
     implied_by = ("query", "qrels", "rank", "ranked")
     usual = RankingColumns()
     defaults = ("ndcg@10", "map", "mrr", "precision@10", "recall@100")

@@ -10,7 +10,7 @@ from itertools import islice, pairwise
 import polars as pl
 
 from errbar.caching import cached_property
-from errbar.data.source import Batch, Column, Source
+from errbar.data.source import Batch, Column, Locate, Source
 from errbar.errors import InputError, counted, quote
 from errbar.inputs.infer_columns import as_flags, plain_name
 from errbar.io.text import TextFile
@@ -141,11 +141,8 @@ class TrecFile(Source):
                 frame = self._irregular(block, first_line, part.name)
             entries += frame.height
             if frame.height:
-                yield Batch(
-                    {c: frame[c.name] for c in wanted},
-                    frame.height,
-                    _Lines(part.name, frame["line"]),
-                )
+                columns = {column: frame[column.name] for column in wanted}
+                yield Batch(columns, frame.height, _locator(part.name, frame["line"]))
         if not entries:
             raise InputError(f"{part.name} has no lines of a {self._trec.kind} file; check it")
 
@@ -183,11 +180,8 @@ class TrecFile(Source):
         text = pl.col("text")
         fields = text.str.extract_groups(spaced)
         if b"\t" in block and b" " in block:
-            fields = (
-                pl.when(text.str.contains(tabbed))
-                .then(text.str.extract_groups(tabbed))
-                .otherwise(fields)
-            )
+            by_tabs = text.str.extract_groups(tabbed)
+            fields = pl.when(text.str.contains(tabbed)).then(by_tabs).otherwise(fields)
         frame = (
             pl.Series("text", [block.decode()])
             .str.split("\n")
@@ -207,11 +201,8 @@ class TrecFile(Source):
         if "rank" in trec.fields:  # A space in an id would shift the rank into the score's place.
             unread = frame["rank"].cast(pl.Float64, strict=False).is_null()
             faults.setdefault("rank", unread & ~frame["rank"].is_in(_NO_RANK))
-        for row in (
-            pl.select(pl.any_horizontal(frame["query"].is_null(), *faults.values()))
-            .to_series()
-            .arg_true()[:1]
-        ):
+        faulty = pl.select(pl.any_horizontal(frame["query"].is_null(), *faults.values()))
+        for row in faulty.to_series().arg_true()[:1]:
             line = frame.row(row, named=True)
             fault = f"it has {counted(len(line['text'].split()), 'field')}"
             if line["query"] is not None:
@@ -232,18 +223,11 @@ def _is_run_line(text: str) -> bool:
     return len(fields) >= len(RUN.fields) and fields[4].lstrip("-")[:1].isdigit()
 
 
-class _Lines:
+def _locator(name: str, lines: pl.Series) -> Locate:
     """Locates a block's rows, keeping their line numbers only if some lines were skipped."""
-
-    def __init__(self, name: str, lines: pl.Series) -> None:
-        self._name = name
-        unbroken = lines[-1] - lines[0] == len(lines) - 1
-        self._lines: Sequence[int] | pl.Series = (
-            range(lines[0], lines[-1] + 1) if unbroken else lines
-        )
-
-    def __call__(self, row: int) -> str:
-        return f"line {self._lines[row]} of {self._name}"
+    unbroken = range(lines[0], lines[-1] + 1)
+    numbers = unbroken if len(unbroken) == len(lines) else lines
+    return lambda row: f"line {numbers[row]} of {name}"
 
 
 def header_line(start: str, queries: Collection[str], items: Collection[str]) -> str | None:

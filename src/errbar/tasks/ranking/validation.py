@@ -15,7 +15,7 @@ from errbar.data.validation import Table, Validator
 from errbar.errors import InputError, counted, listing, quote
 from errbar.kernels.extent import extent
 from errbar.notes import Note, Severity
-from errbar.tasks.ranking.lists import Lists, Ranked
+from errbar.tasks.ranking.lists import Lists, Ranked, as_scores
 from errbar.tasks.ranking.metrics.conventions import QUERIES
 
 _NO_VALUES = np.empty(0)
@@ -52,9 +52,10 @@ class ListBatch(Batch):
     decode: Callable[[Batch], QueryBatch] = field(kw_only=True)
 
 
-def query_columns(request: Request) -> list[Column]:
-    """The columns that hold one value for a whole query."""
-    return request.keys + ([Column(request.weight, "number")] if request.weight else [])
+def query_columns(request: Request) -> dict[Column, str]:
+    """The columns that hold one value for a whole query, with their keys in a frame of items."""
+    columns = request.keys + ([Column(request.weight, "number")] if request.weight else [])
+    return {column: f"extra{index}" for index, column in enumerate(columns)}
 
 
 class QueryValidator(Validator):
@@ -83,10 +84,7 @@ class QueryValidator(Validator):
         """Give each model its lists."""
         request, rows.unique_ids = self.request, True
         if isinstance(batch, QueryBatch):
-            every = [
-                lists if table.kept is None else lists.of_queries(table.kept)
-                for lists in batch.lists
-            ]
+            every = [x if table.kept is None else x.of_queries(table.kept) for x in batch.lists]
             _tally_runs(every, rows.tallies)
             _tally_grades(every[0].judged, rows.tallies)
         else:
@@ -200,7 +198,7 @@ def _scores(table: Table, model: Model, truth: Field, width: int) -> Array:
             f"`truth` has {width} items a query but `{model.kind}` has {scores[0].size}; give each "
             f"item a grade and a {model.kind}, or pass lists of ids as `truth` and `ranked`"
         )
-    return _flat(-scores if model.kind == "rank" else scores)
+    return _flat(as_scores(scores, model.kind))
 
 
 def _look_like_ids(lists: Lists) -> bool:
