@@ -12,6 +12,7 @@ Label: TypeAlias = bool | int | float | str
 
 
 _BLAS_PIECE = 10_000
+_ONES = np.ones(_BLAS_PIECE)
 
 
 def sum_by(codes: Array, values: Array, size: int) -> Array:
@@ -34,10 +35,15 @@ def end_to_end(chunks: Sequence[Array]) -> Array:
     return np.lib.stride_tricks.as_strided(first, (sum(map(len, chunks)),), first.strides)
 
 
-def dot(left: Array, right: Array) -> float:
-    """An inner product, in pieces too short for BLAS to share among its threads."""
+def dot(left: Array, right: Array | None) -> float:
+    """An inner product, in pieces too short for BLAS to share among its threads.
+
+    With no `right` it is the plain sum, which BLAS starts and finishes sooner than NumPy.
+    """
     if len(left) <= _BLAS_PIECE:
-        return left.dot(right)
+        return left.dot(_ONES[: len(left)] if right is None else right)
+    if right is None:
+        return np.add.reduce(left)
     if left.dtype != right.dtype:
         return np.einsum("i,i", left, right)
     whole = len(left) - len(left) % _BLAS_PIECE

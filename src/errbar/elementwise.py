@@ -4,6 +4,7 @@ On one number NumPy takes ten to thirty times as long as these do, which would b
 call. That number is a NumPy float, so that dividing by zero does what it does in an array.
 """
 
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -49,6 +50,11 @@ def fmax(a: Each, b: Each) -> Each:
     return (
         np.fmax(a, b) if type(a) is ndarray or type(b) is ndarray else where(a >= b or b != b, a, b)
     )
+
+
+def sqrt(x: Each) -> Each:
+    """The square root."""
+    return float64(math.sqrt(x)) if type(x) is not ndarray and x >= 0 else np.sqrt(x)
 
 
 def anywhere(mask: Each) -> bool:

@@ -9,6 +9,7 @@ import pytest
 
 import errbar as eb
 from errbar.api import single
+from errbar.data import source
 from tests.registry_cases import CASES, each, members, numbers, weights
 
 
@@ -75,6 +76,19 @@ def test_both_routes_give_the_same_values_notes_and_errors(case, more, general_c
     ):
         arguments = second | more | changed
         assert outcome(case, **arguments) == general(case, **arguments)
+
+
+@each(CASES)
+def test_arrays_of_several_batches_take_the_lean_route(case, general_calls, monkeypatch):
+    for module in single, source:
+        monkeypatch.setattr(module, "BATCH_ROWS", 50)
+    first, second = case.inputs(seed=0), case.inputs(seed=1)
+    case(**first)
+    found = outcome(case, **second)
+    assert len(general_calls) == 1
+    assert found == general(case, **second)
+    second["truth"] = spoiled(second["truth"], -100)
+    assert outcome(case, **second) == general(case, **second)
 
 
 @pytest.mark.parametrize("column", [list, pd.Series, pl.Series])

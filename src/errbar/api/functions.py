@@ -3,10 +3,10 @@
 import inspect
 import warnings
 from collections.abc import Callable
-from functools import cache, partial
+from functools import lru_cache
 from typing import Any
 
-from errbar.api.single import answer
+from errbar.api.single import PLAIN, answer
 from errbar.engine.task import TASKS
 from errbar.errors import ErrbarWarning, InputError, printable
 from errbar.metrics.registry import BoundMetric, Metric
@@ -44,7 +44,7 @@ def function_for(metric: Metric) -> Callable[..., Any]:
     signature, name = signature_of(metric), metric.function
     known = signature.parameters
     positional = [keyword for keyword, one in known.items() if one.kind != one.KEYWORD_ONLY]
-    usual = cache(partial(metric.ask, {}))
+    asked = lru_cache(maxsize=64, typed=True)(lambda **options: metric.ask(options))
 
     def refuse(keyword: str) -> None:
         if keyword in OPTIONS:
@@ -54,20 +54,26 @@ def function_for(metric: Metric) -> Callable[..., Any]:
             )
         refuse_unknown(name, [keyword], known)
 
-    def function(*arrays: Any, **given: Any) -> Any:
-        options = {}
+    def take_options(given: dict[str, Any]) -> BoundMetric:
+        options, plain = {}, True
         for keyword in [*given]:
             if keyword not in known:
                 refuse(keyword)
             if keyword in metric.keywords:
-                options[keyword] = given.pop(keyword)
+                options[keyword] = value = given.pop(keyword)
+                plain = plain and type(value) in PLAIN
+        return asked(**options) if plain else metric.ask(options)
+
+    def function(*arrays: Any, **given: Any) -> Any:
+        bound = take_options(given) if given else asked()
         count = len(given) + len(arrays)
-        given.update(zip(positional, arrays, strict=False))
+        for index, array in enumerate(arrays[: len(positional)]):
+            given[positional[index]] = array
         if len(given) < count:
             raise TypeError(
                 f"{name}() takes {' and '.join(positional)} once, and all else by keyword"
             )
-        return compute(metric.ask(options) if options else usual(), given)
+        return compute(bound, given)
 
     function.__name__ = function.__qualname__ = name
     function.__module__, function.__doc__ = "errbar", metric.description

@@ -8,20 +8,20 @@ the general route, which alone raises errors.
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from errbar.api.evaluation import Evaluation
 from errbar.arrays import Label
-from errbar.data.columns import axis_labels, table_columns
+from errbar.data.columns import axis_labels, rows_of, table_columns
 from errbar.data.labels import Labels
 from errbar.data.memory import MemorySource
 from errbar.data.profile import Profile
 from errbar.data.rows import UncheckedError
-from errbar.data.source import BATCH_ROWS, Batch, Column, at_row, batch_rows
+from errbar.data.source import BATCH_ROWS, HEAD_ROWS, Batch, Column, at_row, batch_rows
 from errbar.engine import executor
-from errbar.engine.diagnostics import check_complete
+from errbar.engine.diagnostics import check_complete, input_notes
 from errbar.engine.estimate import Estimate
 from errbar.engine.finishing import finished
 from errbar.engine.measure import find
@@ -29,67 +29,57 @@ from errbar.engine.plan import Plan
 from errbar.engine.slices import Slicer
 from errbar.engine.state import Run, State, summarise
 from errbar.errors import InputError
-from errbar.estimators.base import Estimates, Estimator, Grouping, View
+from errbar.estimators.base import Grouping, View
 from errbar.estimators.confusion_matrix import Tabulation
-from errbar.kernels.policy import repays_compiler, running
+from errbar.kernels.policy import repays_compiler, repays_reading, running
 from errbar.metrics.registry import BoundMetric
 from errbar.notes import Note
 from errbar.options import BatchOptions
 from errbar.summaries.base import ONLY_CELL
 
 _ARRAYS = frozenset(BatchOptions.__annotations__)
-_PLAIN = frozenset({bool, int, float, str})
+PLAIN = frozenset({bool, int, float, str, type(None)})
 _MOST_KEPT = 256
 
 
-class Answer(NamedTuple):
-    """A metric's estimate, its estimates by class or its matrix, and all the notes on them."""
-
-    result: Any
-    notes: Sequence[Note]
+# A metric's estimate, its estimates by class or its matrix; and all the notes on them.
+Answer: TypeAlias = tuple[Any, Sequence[Note]]
 
 
 class _Planned:
-    """A plan for arrays that make one batch and one cell, and what follows from it alone."""
+    """A plan for arrays that make one cell, and what followed from it in the last call."""
 
-    def __init__(self, run: Run, level: float | None) -> None:
-        self._plan, self._level = run.plan, level
-        self._width, self._most_rows = run.plan.width, batch_rows(run.plan.width + 1)
-        self._blank = self._blank_view(run.state)
-        self._noted: tuple[Any, Sequence[Note]] = None, ()
+    def __init__(self, plan: Plan, level: float | None) -> None:
+        self._plan, self._level = plan, level
+        self._width, self._batch_rows = plan.width, batch_rows(plan.width + 1)
+        self._last: tuple[Sequence[Label], dict[str, int], View, Sequence[Note]] | None = None
 
-    def _blank_view(self, state: State) -> tuple[tuple[Label, ...], View]:
-        grouping = Grouping(ONLY_CELL, 1)
-        view = Slicer(self._plan, state).view(grouping, self._level)
-        return state.labels, view.of({})
-
-    def answer(self, arrays: Mapping[str, Any], size: int, notes: Sequence[Note]) -> Answer | None:
-        """The answer, unless the arrays are too long."""
-        plan, (bound,) = self._plan, self._plan.metrics
-        if size > self._most_rows:
-            return None
-        validator = plan.validator
-        batch = Batch({column: arrays[column.name] for column in validator.wanted}, size, at_row)
+    @np.errstate(all="ignore")
+    def answer(self, arrays: Mapping[str, Any], size: int, notes: Sequence[Note]) -> Answer:
+        """The answer for arrays of this length, whose source has some notes."""
+        plan = self._plan
+        if size > self._batch_rows:
+            state = executor.fold(plan, MemorySource(arrays), lent=True)
+            with running(repays_reading(state.kept_bytes)):
+                return self._read(state, notes)
+        batch = Batch({x: arrays[x.name] for x in plan.validator.wanted}, size, at_row)
         with running(repays_compiler(size * self._width)):
-            state = summarise(plan, batch, lent=True)
+            return self._read(summarise(plan, batch, lent=True), notes)
+
+    def _read(self, state: State, notes: Sequence[Note]) -> Answer:
+        plan, (bound,), last = self._plan, self._plan.metrics, self._last
+        if last and last[0] == state.labels and dict.__eq__(last[1], state.tallies):
+            plan.task.check_whole(plan.request, plan.metrics, state.summaries)
+        else:
             check_complete(plan, state)
-            labels, blank = self._blank
-            if labels != state.labels:
-                _, blank = self._blank = self._blank_view(state)
-            if (noted := self._noted)[0] != (facts := (dict(state.tallies), blank.classes)):
-                own = [*plan.schema.notes, *validator.notes(state.tallies, blank.classes)]
-                noted = self._noted = facts, own
-            notes = [*notes, *noted[1]]
-            view, estimator = blank.of(state.summaries), bound.estimator
-            if isinstance(estimator, Tabulation):
-                return Answer(estimator.matrices(view, 0)[0], notes)
-            estimates = _estimate(estimator, view)
+            blank = Slicer(plan, state).view(Grouping(ONLY_CELL, 1), self._level).of({})
+            own = list(input_notes(plan, state, blank.classes))
+            last = self._last = state.labels, dict(state.tallies), blank, own
+        view, estimator, notes = last[2].of(state.summaries), bound.estimator, [*notes, *last[3]]
+        if isinstance(estimator, Tabulation):
+            return estimator.matrices(view, 0)[0], notes
+        estimates = estimator.estimate(view, 0)
         return _answer(estimates.labels, finished(estimates, bound, self._level), notes)
-
-
-@np.errstate(all="ignore")
-def _estimate(estimator: Estimator, view: View) -> Estimates:
-    return estimator.estimate(view, 0)
 
 
 class _Plans(NamedTuple):
@@ -106,15 +96,15 @@ def answer(bound: BoundMetric, given: Mapping[str, Any]) -> Answer:
     """One metric of some arrays, given the options."""
     try:
         kind, arrays, size, notes = _sorted_out(bound, given)
-        if size <= BATCH_ROWS and (plans := _kept.get(kind)):
+        if plans := _kept.get(kind):
             labels = None
-            if plans.by_labels:
+            if plans.by_labels and size > BATCH_ROWS:  # The validator holds the rest to these.
+                labels = frozenset(Labels.of(rows_of(arrays["truth"], slice(HEAD_ROWS))).values)
+            elif plans.by_labels:
                 arrays["truth"] = truth = Labels.of(arrays["truth"])
                 labels = frozenset(truth.values)
-            if (planned := plans.each.get(labels)) and (
-                found := planned.answer(arrays, size, notes)
-            ):
-                return found
+            if planned := plans.each.get(labels):
+                return planned.answer(arrays, size, notes)
     except (InputError, UncheckedError):
         kind = None
     try:
@@ -130,7 +120,7 @@ def _sorted_out(
     kind: list[Any] = [bound.metric, *bound.options.items()]
     arrays, sizes, plain = {}, set(), True
     for name, x in given.items():
-        if x is None or type(x) in _PLAIN:
+        if type(x) in PLAIN:
             kind += name, type(x), x
         elif name not in _ARRAYS:
             kind += name, repr(x.tolist() if hasattr(x, "tolist") else x)
@@ -144,7 +134,7 @@ def _sorted_out(
             arrays[name], plain = x, False
             kind += name, type(x), str(getattr(x, "name", None))
     if plain:
-        return tuple(kind) if len(sizes) == 1 else None, arrays, max(sizes, default=0), ()
+        return (tuple(kind), arrays, sizes.pop(), ()) if len(sizes) == 1 else (None, {}, 0, ())
     source = MemorySource(arrays)
     arrays = {name: x for (name, _), x in source.whole(Column(x, "auto") for x in arrays).items()}
     kind += ((getattr(x, "dtype", type(x)), x.shape[1:]) for x in arrays.values())
@@ -169,9 +159,9 @@ def _general(bound: BoundMetric, given: Mapping[str, Any], kind: Hashable, *, le
     simple = type(source) is MemorySource and set(source.columns) == arrays and not source.paths
     simple = simple and all(reading != "raw" for _, reading in plan.validator.wanted)
     if kind and simple and not (plan.schema.axes or notes or request.keys or bound.is_own):
-        _keep(kind, profiles[-1], _Planned(run, level))
+        _keep(kind, profiles[-1], _Planned(plan, level))
     if findings.matrices:
-        return Answer(findings.matrices[0].matrix, findings.notes)
+        return findings.matrices[0].matrix, findings.notes
     labels = [result.label for result in findings.results]
     estimates = [result.estimate for result in findings.results]
     return _answer(None if labels == [None] else labels, estimates, findings.notes)
@@ -196,6 +186,6 @@ def _answer(
         notes = list(dict.fromkeys(notes))
         estimates = [estimate.with_notes(*notes) for estimate in estimates]
     if labels is None:
-        return Answer(estimates[0], estimates[0].notes)
+        return estimates[0], estimates[0].notes
     every = dict.fromkeys(note for estimate in estimates for note in estimate.notes)
-    return Answer(dict(zip(labels, estimates, strict=True)), list(every))
+    return dict(zip(labels, estimates, strict=True)), list(every)

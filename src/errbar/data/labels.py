@@ -17,6 +17,7 @@ _FRACTION = re.compile(r"[+-]?(?:[0-9]*\.[0-9]+(?:[eE][+-]?[0-9]+)?|[0-9]+[eE]-[
 _SCIENTIFIC = re.compile(r"[+-]?[0-9]\.[0-9]+[eE]\+[0-9]{2}")
 _BOOLEANS = {"true": True, "false": False}
 _DENSE_INTEGERS = 1 << 16
+_INT64, _UINT64 = np.dtype(np.int64), np.dtype(np.uint64)
 
 
 @dataclass(slots=True)
@@ -116,18 +117,12 @@ def _factorise_polars(series: Any) -> tuple[Array, Iterable[Any]]:
 
 def _factorise_numbers(column: Array) -> tuple[Array, Iterable[Any]]:
     """Small whole numbers serve as their own codes, which spares a sort and usually a copy."""
-    kind = column.dtype.kind
-    whole = column.view(np.uint8) if kind == "b" else column
-    if kind == "f":
-        with np.errstate(invalid="ignore"):
-            whole = column.astype(np.int64)
-    elif whole.dtype != np.uint8:
-        whole = whole.astype(np.int64, copy=False)
-    whole = whole if whole.flags.c_contiguous and whole.flags.aligned else whole.copy()
-    if kind in "bi" or (kind == "u" and column.itemsize < 8) or (whole == column).all():
+    whole, kind, exact = column, column.dtype.kind, True
+    if column.dtype is not _INT64 or not column.flags.carray:
+        whole, exact = _as_whole(column)
+    if exact:
         # Seen as unsigned, a negative number is huge: one pass finds both kinds of outlier.
-        unsigned = whole if whole.itemsize == 1 else whole.view(np.uint64)
-        low, (high, narrow) = 0, greatest(unsigned)
+        low, (high, narrow) = 0, greatest(whole.view(_UINT64) if whole.itemsize > 1 else whole)
         whole = whole if narrow is None else narrow
         if high >= _DENSE_INTEGERS:
             low, high = int(whole.min()), int(whole.max())
@@ -137,6 +132,16 @@ def _factorise_numbers(column: Array) -> tuple[Array, Iterable[Any]]:
             return codes, map(bool, values) if kind == "b" else values
     distinct, codes = np.unique(column, return_inverse=True)
     return codes, distinct.tolist()
+
+
+@np.errstate(invalid="ignore")
+def _as_whole(column: Array) -> tuple[Array, bool]:
+    """Numbers as bytes or int64 that a kernel can read, and whether they are still the same."""
+    kind = column.dtype.kind
+    small = kind in "bu" and column.itemsize == 1
+    whole = column.view(np.uint8) if small else column.astype(np.int64, copy=False)
+    whole = whole if whole.flags.c_contiguous and whole.flags.aligned else whole.copy()
+    return whole, kind in "bi" or (kind == "u" and column.itemsize < 8) or (whole == column).all()
 
 
 def _compact(codes: Array, size: int) -> tuple[Array, Sequence[int]]:

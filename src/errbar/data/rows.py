@@ -131,10 +131,11 @@ class Rows:
 
     `truth` holds values or class codes; it is empty with no truth, or a soft one. `labels` are
     those the batch adds to the classes seen, and `classes` are what its codes stand for.
-    If not `checked`, the one-column floats have been neither scanned nor widened, and only a
-    kernel that does both as it goes may use them. If `lent`, the arrays will outlive the
-    summaries unchanged, so need not be copied. With `unique_ids`, no id may ever come again.
-    If any of the batch's rows were left out, `kept` numbers the others.
+    If not `checked`, the one-column floats, and perhaps a truth of 0 and 1, have been neither
+    scanned nor converted, and a kernel that does both must read them first. If `lent`, the arrays
+    will outlive the summaries unchanged, so need not be copied. With `unique_ids`, no id may ever
+    come again. If any of the batch's rows were left out, `kept` numbers the others. No value is
+    below the `least` of its column, where that is known.
     """
 
     size: int
@@ -156,6 +157,7 @@ class Rows:
     positive: int | None = None
     lent: bool = False
     kept: Array | None = None
+    least: dict[str, float] = field(default_factory=dict)
 
     @property
     def class_count(self) -> int:
@@ -189,6 +191,8 @@ class Rows:
     @cached_property
     def is_positive(self) -> Array:
         """With two classes, 1 for each row of the positive one (or the second), else 0."""
+        if self.positive == 1 and not self.checked:
+            return self.truth
         return (self.truth == (1 if self.positive is None else self.positive)).view(np.uint8)
 
     def decided(self, model: int) -> Array:

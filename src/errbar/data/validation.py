@@ -1,5 +1,6 @@
 """Validation: every batch passes through it, once. Tasks add their own checks."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -11,7 +12,7 @@ from errbar.data.by_class import ByClass
 from errbar.data.cells import ONE_CELL, Cells
 from errbar.data.labels import Labels, as_label, parse_label
 from errbar.data.request import Field, Request
-from errbar.data.rows import FINITE, Prediction, Rows, UncheckedError, require, require_finite
+from errbar.data.rows import Prediction, Rows, UncheckedError, require, require_finite
 from errbar.data.schema import Schema
 from errbar.data.source import Batch, Column
 from errbar.errors import InputError, counted, listing, quote
@@ -70,7 +71,10 @@ class Table:
 
     def clear_missing(self, required: Collection[Column]) -> None:
         """Refuse or drop the rows where a required column is null, then those of weight zero."""
-        gaps = {column: gap for column in required if (gap := self._missing(column)) is not None}
+        gaps = {}
+        for column in required:
+            if (gap := self._missing(column)) is not None:
+                gaps[column] = gap
         if gaps and self._request.settings["missing"] == "error":
             column = min(gaps, key=lambda column: int(gaps[column].argmax()))
             raise InputError(
@@ -257,21 +261,23 @@ class Validator:
     def fill(self, rows: Rows, table: Table, batch: Batch) -> None:
         """Check the truth and the predictions, and put them in the rows."""
         if truth := self.request.truth:
-            rows.truth = self._amounts(rows, table, truth, "truth")
+            rows.truth = self._amounts(rows, table, truth, "truth", self._truth)
         for field, kind, what in self._vectors:
-            rows.predictions.append(Prediction(kind, what, self._amounts(rows, table, field, kind)))
+            values = self._amounts(rows, table, field, kind, what)
+            rows.predictions.append(Prediction(kind, what, values))
         if not (rows.checked or "not tiny" in rows.tallies):
             raise UncheckedError
 
-    def _amounts(self, rows: Rows, table: Table, field: Field, option: str) -> Array:
+    def _amounts(self, rows: Rows, table: Table, field: Field, option: str, what: str) -> Array:
         values = table.vector(field, option)
         if rows.checked:
-            if not table.lies_within(field, FINITE):
-                require_finite(values, str(field), rows.locate)
             least, most = table.extent(field.keys[0])
+            if not (-math.inf < least and most < math.inf):
+                require_finite(values, what, rows.locate)
+            rows.least[what] = least
         else:  # The kernel that checks the rows says nothing of their scale, but the first may.
             least, most = extent(values[:_GLANCE].astype(np.float64))
-        if size := max(-least, most):
+        if size := most if most > -least else -least:
             rows.tallies["tiny" if size < 1 / VALUE_SCALE else "not tiny"] = 1
         return values
 

@@ -40,7 +40,7 @@ class Estimate(float):
         details: Mapping[str, float] = _NO_DETAILS,
         no_skill: float | None = None,
     ) -> Self:
-        self = super().__new__(cls, value)
+        self = float.__new__(cls, value)
         self.low, self.high, self.level, self.no_skill = low, high, level, no_skill
         self.n, self.method, self.notes, self.details = n, method, notes, details
         return self

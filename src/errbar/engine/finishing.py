@@ -27,22 +27,31 @@ _ABOUT_INTERVALS = {
 def finished(estimates: Estimates, bound: BoundMetric, level: float | None) -> list[Estimate]:
     """Values and intervals that lie in the metric's range, with their notes."""
     least, most = bound.metric.bounds
-    least, most = max(least, estimates.least), min(most, estimates.most)
-    value = minimum(maximum(estimates.value, least), most) + 0.0
-    low, high = estimates.ends or (value * np.nan, value * np.nan)
-    low, high = maximum(minimum(low, value), least), minimum(maximum(high, value), most)
+    least = estimates.least if estimates.least > least else least
+    most = estimates.most if estimates.most < most else most
+    value, details = estimates.value, estimates.details
+    lows, highs = estimates.ends or (value * np.nan, value * np.nan)
     flagged, method = notes_by_index(estimates.flags), "none" if level is None else estimates.method
-    columns = value, low, high, estimates.n, *estimates.details.values()
     numbers: Iterable[Iterable[float]] = (
-        zip(*(x.tolist() for x in columns), strict=True)
+        zip(*(x.tolist() for x in (value, lows, highs, estimates.n)), strict=True)
         if type(value) is np.ndarray
-        else [map(float, columns)]
+        else [(float(value), float(lows), float(highs), float(estimates.n))]
     )
     found = []
-    for index, (x, a, b, n, *details) in enumerate(numbers):
-        notes = explained(x, level is None or a == a, flagged.get(index, ()))
-        more = dict(zip(estimates.details, details, strict=True)) if details else {}
-        found.append(Estimate(x, a, b, level, int(n) if n % 1 == 0 else n, method, notes, more))
+    for index, (x, low, high, n) in enumerate(numbers):
+        if not least <= low <= x <= high <= most:
+            x = minimum(maximum(x, least), most)
+            low, high = maximum(minimum(low, x), least), minimum(maximum(high, x), most)
+            x, low, high = float(x), float(low), float(high)
+        notes = explained(x, level is None or low == low, flagged.get(index, ()))
+        more = (
+            {name: float(np.ravel(each)[index]) for name, each in details.items()}
+            if details
+            else {}
+        )
+        found.append(
+            Estimate(x + 0.0, low, high, level, n if n % 1 else int(n), method, notes, more)
+        )
     return found
 
 

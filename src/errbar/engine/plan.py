@@ -71,7 +71,7 @@ class Plan:
         """Whether it holds only an evaluator's settings, because no row has come yet."""
         return not self.request.models
 
-    @property
+    @cached_property
     def task(self) -> Task:
         """The task of its schema."""
         return _UNDECIDED if self.is_blank else TASKS[self.schema.task]

@@ -73,6 +73,7 @@ class Run(NamedTuple):
     state: State
 
 
+@np.errstate(all="ignore")
 def summarise(plan: Plan, batch: Batch, *, lent: bool = False) -> State:
     """Check a batch and summarise it. If `lent`, the state may keep views of its arrays."""
     if plan.untyped and not batch.untyped:  # Beside a file's rows, the text "2024" is a number.
@@ -96,19 +97,19 @@ def _summarised(plan: Plan, batch: Batch, rows: Rows, lent: bool) -> State:
         gathered = {gathering.key: gathering.build(rows)}
         return _of_units(plan, State(gathered, rows.cells, tallies=rows.tallies, orders=orders))
     summaries = {key: spec.build(rows) for key, spec in plan.specs.items()}
-    units = rows.units
+    ids: tuple[str, ...] = ()
+    units, sample = rows.units, NO_IDS
     rows.tallies["rows"] = units.size
-    named = rows.ids if rows.unique_ids else None
-    ids = tuple(map(str, named.values)) if named else ()
-    if named and len(ids) < rows.size:
-        raise _repeated(plan, [ids[code] for code in named.codes.tolist()])
-    sample = NO_IDS
-    if units.ids and not named and not plan.request.dependence:
+    if rows.unique_ids and (named := rows.ids):
+        if len(ids := tuple(map(str, named.values))) < rows.size:
+            raise _repeated(plan, [ids[code] for code in named.codes.tolist()])
+    elif units.ids and not plan.request.dependence:
         sample, repeats = sample_ids(units.ids)
         rows.tallies["repeated_ids"] += repeats
     return State(summaries, rows.cells, rows.labels, rows.tallies, ids, (), (), orders, sample)
 
 
+@np.errstate(all="ignore")
 def _of_units(plan: Plan, state: State) -> State:
     """A state that holds only its gathered units, with every other summary built from those."""
     ((key, units),) = state.summaries.items()

@@ -10,7 +10,7 @@ import numpy as np
 
 from errbar.arrays import Array, Label, cross
 from errbar.caching import cached_property
-from errbar.elementwise import Each, anywhere, fmax, fmin, maximum, minimum, where
+from errbar.elementwise import Each, anywhere, fmax, fmin, maximum, minimum, sqrt, where
 from errbar.errors import InputError, listing
 from errbar.inference.contrasts import Wald
 from errbar.inference.dependence import INDEPENDENT, Dependence, Influences
@@ -294,7 +294,7 @@ def left_out_flag(left_out: Array, classes: Sequence[Label]) -> Flag:
 
 def without_spread(ends: Ends, sampling: SamplingVariance) -> tuple[Ends, list[Flag]]:
     """A mean's ends and warnings. A sample that does not vary gets a note, not a zero width."""
-    (low, high), least = ends, np.sqrt(fmin(sampling.variance, sampling.row_variance))
+    (low, high), least = ends, sqrt(fmin(sampling.variance, sampling.row_variance))
     flat = (least == 0) | (least <= _ROUNDING * maximum(low, -high))
     skew = fmax(abs(sampling.skew), abs(sampling.other_skew))
     skew = skew if sampling.clustered else skew / sampling.steadiness**0.25  # Weights hide tails.

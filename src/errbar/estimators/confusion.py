@@ -86,6 +86,10 @@ class OfConfusion(Estimator):
         part, whole = self.per_row
         return np.array([part, whole - part, [1.0, 0.0, 1.0, 0.0]])
 
+    @cached_property
+    def _right_or_wrong(self) -> Array:
+        return self._outcomes[:, :2].copy()
+
     def _tables(self, view: View, models: tuple[int, ...]) -> tuple[Tables, str]:
         key, classes = counts_key(models), len(view.classes)
         tables = view.shared(key, lambda: Tables.of(cast(Counts, view.summaries[key]), view))
@@ -103,9 +107,9 @@ class OfConfusion(Estimator):
 
     def _counted(self, tables: Tables, column: int) -> Array:
         """The `_outcomes` of each entry. Of a whole table, only being right or wrong matters."""
-        if self.average == "table":
-            return self._outcomes[:, 1::-1].take(tables.is_right(column), 1)
         labels = tables.counts.labels
+        if self.average == "table":
+            return self._right_or_wrong.take(labels[0] ^ labels[column], 1, None, "clip")
         return self._outcomes.take(3 - 2 * labels[column] - labels[0], 1)
 
     def estimate(self, view: View, model: int) -> Estimates:

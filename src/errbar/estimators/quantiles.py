@@ -151,7 +151,6 @@ def _between(values: Array, fraction: float) -> float:
 def _influence(values: Array, cut: float, sample: Sample) -> Array:
     """Each row's influence on the share beyond a cut, which is proportional to a quantile's."""
     halves = (values > cut).view(np.uint8) + (values >= cut).view(np.uint8)
-    total = sample.size if sample.weight is None else sample.weight.sum()
     influence = np.subtract(halves, np.average(halves, weights=sample.weight), dtype=np.float64)
-    influence /= 2 * total
+    influence /= 2 * sample.mass
     return influence

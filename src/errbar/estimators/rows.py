@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from errbar.arrays import Array, dot
 from errbar.data.rows import Rows
-from errbar.elementwise import Each, total
+from errbar.elementwise import Each
 from errbar.estimators.base import (
     Estimates,
     Estimator,
@@ -21,6 +21,8 @@ from errbar.estimators.base import (
 from errbar.estimators.samples import UNPAIRED, Sample, each_sample, kish, pairing_of
 from errbar.inference.dependence import Influences
 from errbar.inference.variance import Ends, SamplingVariance, observed_steadiness
+from errbar.kernels.compiler import jitable
+from errbar.kernels.rowwise import Rowwise, evaluated, first
 from errbar.notes import Flag
 from errbar.summaries.base import Spec, Summary
 from errbar.summaries.moments import Term
@@ -34,14 +36,13 @@ class UndefinedError(Exception):
 
 
 class RowStatistic(NamedTuple):
-    """A value, and its derivative by each row's share of the weight: `influence` times `scale`.
+    """A value, and its derivative by each row's share of the weight: its `influence`.
 
     `sides`, of 0 and 1, are given if it needs enough rows of each of two classes.
     """
 
     value: float
-    influence: Array
-    scale: float = 1.0
+    influence: Array | Rowwise
     sides: Array | None = None
 
 
@@ -71,28 +72,33 @@ class KeptTerm(Spec[Ordered]):
 
 def mean(values: Array, share: Array | None) -> Each:
     """The mean, given each row's share of the weight unless they are equal."""
-    return total(values) / len(values) if share is None else dot(values, share)
+    return dot(values, share) / (len(values) if share is None else 1)
 
 
-def centred(values: Array, share: Array | None, out: Array | None = None) -> Array:
-    """Distances from the mean, in a new array or in `out`. Equal values give exact zeros."""
-    centre = mean(values := values.astype(np.float64, copy=False), share)
-    if not abs(centre - values[0]) > 1e-6 * abs(centre):  # The mean's rounding may matter.
-        values = out = np.subtract(values, values[0], out)
-        centre = mean(values, share)
-    return np.subtract(values, centre, out)
+def explained(part: float, whole: float, excess: Rowwise, undefined: str) -> RowStatistic:
+    """One less the ratio of a mean loss to a baseline's.
 
-
-def explained(loss: Array, baseline: Array, share: Array | None, undefined: str) -> RowStatistic:
-    """One less the ratio of two mean losses. The `baseline` is overwritten."""
-    part, whole = mean(loss, share), mean(baseline, share)
+    `excess` is a row's `saving`, once the two numbers that this takes lead its parameters.
+    """
     if not 0 < whole < np.inf:
         raise UndefinedError(undefined if whole <= 0 else "the losses are too large for float64")
-    baseline *= part / whole
-    baseline -= loss
-    if abs(1 - part / whole) < _ROUNDING and np.abs(baseline).max() < _ROUNDING * whole:
-        return RowStatistic(0.0, 0 * baseline)  # The model is the baseline.
-    return RowStatistic(1 - part / whole, baseline, 1 / whole)
+    formula, truth, prediction, more, _ = excess
+    influence = Rowwise(formula, truth, prediction, (part / whole, 1 / whole, *cast(Any, more)))
+    if abs(1 - part / whole) < _ROUNDING and np.abs(influence.values()).max() < _ROUNDING:
+        return RowStatistic(0.0, np.zeros(len(truth)))  # The model is the baseline.
+    return RowStatistic(1 - part / whole, influence)
+
+
+@jitable
+def saving(baseline: Any, loss: Any, parameters: Any) -> Any:
+    """A row's influence on `explained`, given the means' ratio and one over the baseline's."""
+    return (baseline * parameters[0] - loss) * parameters[1]
+
+
+def saved(loss: Array, baseline: Array, share: Array | None, undefined: str) -> RowStatistic:
+    """`explained`, given each row's two losses."""
+    excess = Rowwise(saving, baseline, loss, ())
+    return explained(mean(loss, share), mean(baseline, share), excess, undefined)
 
 
 @dataclass(frozen=True)
@@ -109,17 +115,13 @@ class OfRows(Estimator):
         return [self.kept]
 
     def _read(self, sample: Sample, model: int) -> RowStatistic | str:
-        """With influences per unit of weight; or else why it is undefined."""
+        """The statistic, or else why it is undefined."""
         truth, numbers = sample.kept.column("truth"), sample.kept.column(f"model{model}")
-        whole = sample.size if sample.weight is None else total(sample.weight)
+        share = None if sample.weight is None else sample.weight / sample.mass
         try:
-            found = self.statistic(
-                truth, numbers, None if sample.weight is None else sample.weight / whole
-            )
+            return self.statistic(truth, numbers, share)
         except UndefinedError as error:
             return str(error)
-        np.multiply(found.influence, found.scale / whole, out=found.influence)
-        return found
 
     def estimate(self, view: View, model: int) -> Estimates:
         """The value in each group, with its interval."""
@@ -163,27 +165,24 @@ class OfRows(Estimator):
             a, b = self._read(sample, old), self._read(sample, new)
             if isinstance(a, str) or isinstance(b, str):
                 return UNPAIRED
-            return [
-                _summed(sample, u) for u in (b.influence - a.influence, a.influence, b.influence)
-            ]
+            before, after = evaluated(a.influence), evaluated(b.influence)
+            return [_summed(sample, u) for u in (after - before, before, after)]
 
         return pairing_of(each_sample(view, [old, new], paired, self.kept))
 
 
-def _summed(sample: Sample, influence: Array) -> Influences:
+def _summed(sample: Sample, influence: Array | Rowwise) -> Influences:
     """With their skew, and with the degrees of freedom that a few large ones leave."""
-    weighted = influence if sample.weight is None else influence * sample.weight
-    once = influence if sample.frequency else weighted
-    squared = weighted * once
-    squares, fourth = (
-        dot(weighted, once),
-        dot(squared, once * once if sample.frequency else squared),
-    )
-    summed = sample.summed(influence) if sample.clustered else Influences(squares, sample.rows)
+    rowwise = influence if isinstance(influence, Rowwise) else Rowwise(first, influence, influence)
+    _, squares, cubes, fourth = rowwise.power_sums(4, sample.weight, sample.frequency)
+    if sample.clustered:
+        summed = sample.summed(evaluated(influence) / sample.mass)
+    else:
+        summed = Influences(squares / sample.mass**2, sample.rows)
     concentration = fourth / squares**2
     return summed._replace(
         steadiness=observed_steadiness(sample.rows, sample.n, concentration),
-        skew=dot(squared, once) / squares**1.5 if squares else 0.0,
+        skew=cubes / squares**1.5 if squares else 0.0,
         # Extremes on both sides leave no skew, so the kurtosis beyond a normal's warns too.
         other_skew=max(concentration - 3 / sample.rows, 0.0) ** 0.5,
     )

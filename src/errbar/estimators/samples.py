@@ -44,7 +44,12 @@ class Sample:
     @property
     def n(self) -> float:
         """The number of rows to report."""
-        return float(self.weight.sum()) if self.frequency and self.weight is not None else self.size
+        return self.mass if self.frequency else self.size
+
+    @cached_property
+    def mass(self) -> float:
+        """The total weight."""
+        return self.size if self.weight is None else float(self.weight.sum())
 
     @cached_property
     def rows(self) -> float:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from errbar.arrays import Array, cross, sum_by
-from errbar.elementwise import where
+from errbar.elementwise import sqrt, where
 from errbar.inference.variance import SamplingVariance, observed_steadiness, steadiness
 
 
@@ -131,4 +131,4 @@ class Clustered(Dependence):
 
 def skewness(squares: Array, cubes: Array) -> Array:
     """The skewness of an estimate, from the sums of u^2 and u^3."""
-    return where(squares > 0, cubes / squares / np.sqrt(squares), 0.0)
+    return where(squares > 0, cubes / squares / sqrt(squares), 0.0)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import special
 
 from errbar.arrays import Array
-from errbar.elementwise import Each, anywhere, maximum, minimum, where
+from errbar.elementwise import Each, anywhere, maximum, minimum, sqrt, where
 from errbar.inference.mean import mean_interval
 from errbar.inference.variance import Ends, SamplingVariance, hull, normal_quantile
 
@@ -17,7 +17,7 @@ def wilson(share: Array, n: Array, level: float, quantile: Array | None = None) 
     z = normal_quantile(level) if quantile is None else quantile
     pull = z * z / n
     centre = (share + pull / 2) / (1 + pull)
-    arm = np.sqrt(pull * (share * (1 - share) + pull / 4)) / (1 + pull)
+    arm = sqrt(pull * (share * (1 - share) + pull / 4)) / (1 + pull)
     low = minimum(centre - arm, _poisson_bound(share, n, level))
     high = maximum(centre + arm, 1 - _poisson_bound(1 - share, n, level))
     return low, high

@@ -1,13 +1,14 @@
 """The sampling variance of estimates, and the critical values that go with it."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import special
 
 from errbar.arrays import Array
-from errbar.elementwise import Each, fmax, fmin, maximum, minimum, where
+from errbar.elementwise import Each, anywhere, fmax, fmin, maximum, minimum, sqrt, where
 
 Ends: TypeAlias = tuple[Each, Each]
 
@@ -22,7 +23,11 @@ def normal_quantile(level: float) -> Each:
 
 def student_quantile(level: float, freedom: Each) -> Each:
     """t for a two-sided interval; NaN with no degrees of freedom."""
-    return special.stdtrit(freedom, (1 + level) / 2)
+    find = special.stdtrit if type(freedom) is np.ndarray else _one_quantile
+    return find(freedom, (1 + level) / 2)
+
+
+_one_quantile = lru_cache(maxsize=256)(special.stdtrit)  # A loop asks for the same few.
 
 
 def hull(one: Ends, other: Ends) -> Ends:
@@ -60,7 +65,7 @@ class SamplingVariance(NamedTuple):
     @property
     def error(self) -> Array:
         """The standard error."""
-        return np.sqrt(self.variance * (1.0 if self.clustered else self.units / (self.units - 1)))
+        return sqrt(self.variance * (1.0 if self.clustered else self.units / (self.units - 1)))
 
     @property
     def freedom(self) -> Array:
@@ -76,6 +81,8 @@ class SamplingVariance(NamedTuple):
         """The same for a method that takes z on equal, independent rows: on those, infinite."""
         if self.clustered:
             return self.freedom
+        if not anywhere(self.steadiness != 1):
+            return self.units * np.inf
         return 1 / fmax(1 / self.freedom - 1 / (self.units - 1), 0.0)
 
     def student(self, level: float) -> Array:

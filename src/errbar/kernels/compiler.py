@@ -88,7 +88,7 @@ class Kernel:
         kinds = [
             (x.dtype.num, x.ndim)
             if isinstance(x, np.ndarray)
-            else len(x)
+            else tuple(map(type, x))
             if type(x) is tuple
             else type(x)
             for x in arguments
@@ -103,12 +103,12 @@ class Kernel:
 
 def kernel_for_formula(
     fastmath: frozenset[str] = frozenset(),
-) -> Callable[[Callable[[Function], Function]], Callable[[Function], Kernel]]:
-    """Turn a factory of loops around a `jitable` formula into a factory of kernels.
+) -> Callable[[Callable[..., Function]], Callable[..., Kernel]]:
+    """Turn a factory of loops around `jitable` formulas, and any switches, into one of kernels.
 
-    The formula itself keeps strict arithmetic, whatever the loop is allowed.
+    The formulas themselves keep strict arithmetic, whatever the loop is allowed.
     """
-    return lambda factory: functools.cache(lambda formula: Kernel(factory(formula), fastmath))
+    return lambda factory: functools.cache(lambda *choices: Kernel(factory(*choices), fastmath))
 
 
 def _compile(loop: Function, fastmath: frozenset[str], arguments: tuple[Any, ...]) -> Function:
@@ -126,7 +126,8 @@ def _compile(loop: Function, fastmath: frozenset[str], arguments: tuple[Any, ...
         else numba.typeof(value)
         for name, value in zip(inspect.signature(loop).parameters, arguments, strict=True)
     )
-    if folder := _cache_folder(reached, f"{signature} {numba.config.BOUNDSCHECK}"):
+    switches = [x for x in inspect.getclosurevars(loop).nonlocals.values() if not callable(x)]
+    if folder := _cache_folder(reached, f"{signature} {switches} {numba.config.BOUNDSCHECK}"):
         try:
             return _build(loop, fastmath, signature, folder)
         except (

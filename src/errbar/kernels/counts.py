@@ -17,10 +17,11 @@ def count_pairs(first: Array, second: Array, shape: tuple[int, int], weight: Arr
         if not _count(first, second, shape[0], shape[1], weight, out):
             raise IndexError("a code lies outside the table")
         return out.T
-    key = first.astype(np.int64, copy=False) * shape[1] + second
-    rows = np.bincount(key, minlength=size)
+    key = np.multiply(first, shape[1], dtype=np.int64)
+    key += second
+    rows = np.bincount(key, None, size)
     if weight is None:
-        return rows[None].astype(np.float64)
+        return rows[None]
     return np.stack([rows, np.bincount(key, weight, size), np.bincount(key, weight**2, size)])
 
 

@@ -98,10 +98,14 @@ def decay(x: Any) -> Any:
     return np.exp(-x)
 
 
-@jitable
+def _scalar_positive_part(x: Any) -> Any:
+    return 0.0 if x < 0.0 else x
+
+
+@compiles_to(_scalar_positive_part)
 def positive_part(x: Any) -> Any:
     """max(x, 0), keeping NaN."""
-    return where(x < 0.0, 0.0, x)
+    return np.maximum(x, 0.0)
 
 
 @jitable
@@ -112,10 +116,10 @@ def softplus(x: Any) -> Any:
 
 def _scalar_power(x: Any, exponent: float) -> Any:
     scaled = exponent * log(x)
-    return decay(-scaled) if abs(scaled) < 700.0 else np.nan
+    return 0.0 if x == 0.0 else decay(-scaled) if abs(scaled) < 700.0 else np.nan
 
 
 @compiles_to(_scalar_power)
 def raised(x: Any, exponent: float) -> Any:
-    """x to a power, for x above 0."""
+    """x to a power, for x above 0, or for 0 and a power above 0."""
     return x**exponent

@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from errbar.arrays import Array, dot
-from errbar.elementwise import Each, maximum, minimum, total
+from errbar.elementwise import Each, maximum, minimum
 from errbar.kernels.compiler import (
     Kernel,
     jitable,
@@ -56,21 +56,14 @@ def run_moments(
     With no `bounds` the rows are one run. The values may be overwritten, unless the result is None.
     If `squared` is not -1, a last term is added: that term's squared distance from its mean.
     """
-    rows, count = len(values[0]), len(values) + (squared >= 0)
     extents = list(map(extent, values))
-    if rows and not all(math.isfinite(least) and math.isfinite(most) for least, most in extents):
-        return None
+    for least, most in extents:
+        if not (-math.inf < least and most < math.inf):
+            return None
     if not compiled():
-        out = empty_records(1 if bounds is None else len(bounds) - 1, count)
-        _numpy_runs(
-            list(values),
-            weight,
-            frequency,
-            _OneRun(extents) if bounds is None else _Runs(bounds),
-            squared,
-            out,
-        )
-        return out
+        runs = _OneRun(extents) if bounds is None else _Runs(bounds)
+        return _numpy_runs(list(values), weight, frequency, runs, squared)
+    rows, count = len(values[0]), len(values) + (squared >= 0)
     bounds = np.append(np.arange(0, rows, block_rows(rows)), rows) if bounds is None else bounds
     out = empty_records(len(bounds) - 1, count)
     columns = (*values, np.empty(rows)) if squared >= 0 else tuple(values)
@@ -84,8 +77,8 @@ class _Runs:
     def __init__(self, bounds: Array) -> None:
         self._starts, self._lengths = bounds[:-1], bounds[1:] - bounds[:-1]
 
-    def records(self, out: Array) -> Array:
-        return np.moveaxis(out, 0, -1)
+    def table(self, columns: Sequence[Each]) -> Array:
+        return np.array(columns, np.float64).T
 
     def total(self, x: Array, w: Array | None) -> Each:
         return np.add.reduceat(x if w is None else x * w, self._starts)
@@ -106,11 +99,10 @@ class _OneRun:
     def __init__(self, extents: Sequence[tuple[float, float]]) -> None:
         self._extents = extents
 
-    def records(self, out: Array) -> Array:
-        return out[0]
+    def table(self, columns: Sequence[Each]) -> Array:
+        return np.fromiter(columns, np.float64, len(columns))[None]
 
-    def total(self, x: Array, w: Array | None) -> Each:
-        return total(x) if w is None else dot(x, w)
+    total = staticmethod(dot)
 
     def rows(self, x: Array) -> Each:
         return len(x)
@@ -123,35 +115,35 @@ class _OneRun:
 
 
 def _numpy_runs(
-    values: list[Array],
-    weight: Array | None,
-    frequency: bool,
-    runs: _Runs | _OneRun,
-    squared: int,
-    out: Records,
-) -> None:
-    sizes, terms, products = map(runs.records, out)
-    w2 = weight if weight is None or frequency else weight * weight
-    w3 = weight if weight is None or frequency else weight**3
-    sizes[:] = runs.rows(values[0])
-    for column, power in ((W1, weight), (W2, w2), (W3, w3)):
-        if power is not None:
-            sizes[column] = runs.total(power, None)
-    for k, record in enumerate(terms):
-        if k == len(values):
-            values.append(np.square(values[squared]))
+    values: list[Array], weight: Array | None, frequency: bool, runs: _Runs | _OneRun, squared: int
+) -> Records:
+    w2 = w3 = weight
+    sum1 = sum2 = sum3 = rows = runs.rows(values[0])
+    if weight is not None:
+        w2, w3 = (weight, weight) if frequency else (weight * weight, weight**3)
+        sum1, sum2, sum3 = (runs.total(w, None) for w in (weight, w2, w3))
+    count = len(values) + (squared >= 0)
+    terms: list[Each] = []
+    products: list[Each] = [None] * count**2
+    for k in range(count):
         d = values[k]
-        least, most = record[LEAST], record[MOST] = runs.extent(d, k)
-        record[MEAN] = minimum(maximum(runs.total(d, weight) / sizes[W1], least), most)
-        d -= runs.of_rows(record[MEAN])
-        d2 = d if w2 is None else d * w2
-        d3 = d2 if w3 is w2 else d * w3
-        record[W2_D] = runs.total(d2, None)
+        least, most = runs.extent(d, k)
+        mean = minimum(maximum(runs.total(d, weight) / sum1, least), most)
+        d -= runs.of_rows(mean)
+        square, d2 = d * d, d if w2 is None else d * w2
+        values += [square] * (k == squared)
         for j in range(k + 1):
-            products[j, k] = products[k, j] = runs.total(d2, values[j])
-        record[W3_D] = record[W2_D] if d3 is d2 else runs.total(d3, None)
-        record[W3_D2] = products[k, k] if d3 is d2 else runs.total(d3, d)
-        record[W3_D3] = runs.total(d3 * d, d)
+            products[j * count + k] = products[k * count + j] = runs.total(d2, values[j])
+        d3, w3_d, w3_d2 = d2, (w2_d := runs.total(d2, None)), products[k * count + k]
+        if w3 is not w2:
+            w3_d, w3_d2 = runs.total(d3 := d * w3, None), runs.total(square, w3)
+        terms += mean, least, most, w2_d, w3_d, w3_d2, runs.total(d3, square)
+    table, end = runs.table([rows, sum1, sum2, sum3, *terms, *products]), 4 + 7 * count
+    return (
+        table[:, :4],
+        table[:, 4:end].reshape(-1, count, 7),
+        table[:, end:].reshape(-1, count, count),
+    )
 
 
 @jitable

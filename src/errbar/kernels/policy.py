@@ -46,10 +46,11 @@ class running:
     __slots__ = ("_token",)
 
     def __init__(self, use_compiled: bool) -> None:
-        self._token = _compiled.set(use_compiled)
+        self._token = None if use_compiled == compiled() else _compiled.set(use_compiled)
 
     def __enter__(self) -> None:
         pass
 
     def __exit__(self, *_: object) -> None:
-        _compiled.reset(self._token)
+        if self._token:
+            _compiled.reset(self._token)

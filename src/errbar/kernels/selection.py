@@ -137,7 +137,7 @@ def _between(chunk: Rowwise, low: float, high: float) -> tuple[int, Array, bool]
         return int(np.count_nonzero(values < low)), values[(values >= low) & (values <= high)], True
     out = np.empty(len(chunk.truth))
     below, kept, faults = _keep_between(chunk.formula)(
-        chunk.truth, chunk.prediction, float(chunk.parameter), float(low), float(high), out
+        chunk.truth, chunk.prediction, chunk.parameter, float(low), float(high), out
     )
     return below, out[:kept].copy(), not faults
 

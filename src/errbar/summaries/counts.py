@@ -13,6 +13,8 @@ from errbar.data.rows import Rows
 from errbar.kernels.counts import count_pairs
 from errbar.summaries.base import ONLY_CELL, Recode, Spec, Summary, joined_cells
 
+_SMALL = 1 << 12  # The entries of a table that is worth filling whole, however few the rows.
+
 
 @dataclass(frozen=True)
 class Counts(Summary):
@@ -31,29 +33,28 @@ class Counts(Summary):
         cls, codes: Sequence[Array], sizes: Sequence[int], weight: Array | None, frequency: bool
     ) -> Self:
         """Count the distinct rows of the code columns, of which the first is the cell."""
-        columns = [(code, size) for code, size in zip(codes, sizes, strict=True) if size > 1]
-        span = math.prod(sizes)
-        if len(columns) > 1 and span <= max(4 * len(codes[-1]), 1 << 12):
-            first = columns[0][0]
-            for code, size in columns[1:-1]:
-                first = first.astype(code_type(span)) * code_type(span)(size)
-                np.add(first, code, out=first, casting="unsafe")
-            last, width = columns[-1]
-            sums = count_pairs(first, last, (span // width, width), weight)
+        span, start = math.prod(sizes), sizes[0] == 1
+        if len(codes) - start > 1 and (span <= _SMALL or span <= 4 * len(codes[-1])):
+            first = codes[start]
+            for k in range(start + 1, len(codes) - 1):
+                first = first.astype(code_type(span + 1)) * code_type(span + 1)(sizes[k])
+                np.add(first, codes[k], out=first, casting="unsafe")
+            sums = count_pairs(first, codes[-1], (span // sizes[-1], sizes[-1]), weight)
             (entries,) = sums[0].nonzero()
-            keys = (
-                _table(tuple(sizes)).take(entries, 1)
-                if span <= 1 << 12
-                else np.array(np.unravel_index(entries, sizes))
-            )
-            sums = sums.take(entries, 1)
+            if span > _SMALL:
+                keys, sums = np.array(np.unravel_index(entries, sizes)), sums.take(entries, 1)
+            elif len(entries) < span:
+                keys, sums = _table(*sizes).take(entries, 1), sums.take(entries, 1)
+            else:
+                keys = _table(*sizes)
         else:
             codes = [np.broadcast_to(code, len(codes[-1])) for code in codes]
             numbers, examples = cross(codes, sizes)
             keys = np.array([code[examples] for code in codes], np.int64)
             sums = count_pairs(numbers, np.zeros_like(numbers), (len(examples), 1), weight)
         if weight is None or frequency:
-            sums = sums[int(frequency), None].repeat(3, 0)
+            each, sums = sums[int(frequency)], np.empty((3, sums.shape[1]))
+            sums[...] = each
         return cls(keys[0], keys[1:], sums)
 
     @classmethod
@@ -76,9 +77,11 @@ class Counts(Summary):
 
 
 @lru_cache(maxsize=32)
-def _table(sizes: tuple[int, ...]) -> Array:
+def _table(*sizes: int) -> Array:
     """The codes of each entry of a small table, in row-major order."""
-    return np.indices(sizes).reshape(len(sizes), -1)
+    table = np.indices(sizes).reshape(len(sizes), -1)
+    table.flags.writeable = False
+    return table
 
 
 @cache
@@ -101,6 +104,6 @@ class CountsOf(Spec[Counts]):
     def build(self, rows: Rows) -> Counts:
         """Summarise a batch."""
         cell = ONLY_CELL if rows.cell is None else rows.cell
-        codes = [cell, rows.truth, *(rows.decided(model) for model in self.models)]
+        codes = [cell, rows.truth, *map(rows.decided, self.models)]
         sizes = [rows.cells.size] + [rows.class_count] * (len(codes) - 1)
         return Counts.of(codes, sizes, rows.weight, rows.frequency)

@@ -8,15 +8,13 @@ import numpy as np
 
 from errbar.arrays import Array, runs
 from errbar.caching import cached_property
-from errbar.data.rows import FINITE, ReducedPrediction, Rows, UncheckedError
+from errbar.data.rows import ReducedPrediction, Rows, UncheckedError
 from errbar.kernels import moments as kernels
 from errbar.kernels.fused import fused_moments
 from errbar.kernels.moments import LEAST, MEAN, MOST, W1, W2, W2_D, W3, W3_D, W3_D2, W3_D3, Records
 from errbar.kernels.policy import compiled
-from errbar.kernels.rowwise import Rowwise
+from errbar.kernels.rowwise import PIECE, Rowwise, evaluated
 from errbar.summaries.base import ONLY_CELL, Recode, Reducer, Spec, Summary, joined_cells
-
-_PIECE = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -54,22 +52,23 @@ class Moments(Summary):
             )
             cell = np.flatnonzero(bounds[1:] > bounds[:-1])
             bounds = np.append(bounds[cell], bounds[-1])
-        with np.errstate(all="ignore"):
-            if records := kernels.run_moments(values, weight, frequency, bounds, squared):
-                strays = np.zeros((len(records[0]), records[1].shape[1], 2))
-                cell = cell.repeat(len(strays)) if len(cell) < len(strays) else cell
-                return cls(cell, *records, strays, np.array(squared))
-            bounds, finite = (
-                np.array([0, len(values[0])]) if bounds is None else bounds,
-                np.isfinite(values),
-            )
-            strays = np.zeros((len(cell), len(values) + (squared >= 0), 2))
-            for field, each in enumerate((~finite, np.where(finite, 0, values))):
-                strays[:, : len(values), field] = np.add.reduceat(each, bounds[:-1], 1, float).T
-            records = kernels.run_moments(
-                np.where(finite, values, 0.0), weight, frequency, bounds, squared
-            )
+        if records := kernels.run_moments(values, weight, frequency, bounds, squared):
+            return cls.of_finite(cell, records, squared)
+        bounds = np.array([0, len(values[0])]) if bounds is None else bounds
+        finite = np.isfinite(values)
+        strays = np.zeros((len(cell), len(values) + (squared >= 0), 2))
+        for field, each in enumerate((~finite, np.where(finite, 0, values))):
+            strays[:, : len(values), field] = np.add.reduceat(each, bounds[:-1], 1, float).T
+        zeroed = np.where(finite, values, 0.0)
+        records = kernels.run_moments(zeroed, weight, frequency, bounds, squared)
         return cls(cell, *cast(Records, records), strays, np.array(squared))
+
+    @classmethod
+    def of_finite(cls, cell: Array, records: Records, squared: int) -> Self:
+        """Records with no strays, given the cell of each or of them all."""
+        count, terms, _ = records[1].shape
+        cell = cell.repeat(count) if len(cell) < count else cell
+        return cls(cell, *records, np.zeros((count, terms, 2)), np.array(squared))
 
     @classmethod
     def merge(cls, parts: Sequence[Self], recodes: Sequence[Recode], cells: int) -> Self:
@@ -180,13 +179,11 @@ class Term(NamedTuple):
             and type(rows.predictions[model]) is ReducedPrediction
         ):
             return np.concatenate([self.values(piece, model) for piece in rows.pieces(model)])
-        with np.errstate(all="ignore"):
-            return self.function(rows, model, *self.options)
+        return self.function(rows, model, *self.options)
 
     def values(self, rows: Rows, model: int) -> Array:
         """The term's value for each unit."""
-        term = self.lazily(rows, model)
-        return term.values() if isinstance(term, Rowwise) else term
+        return evaluated(self.lazily(rows, model))
 
 
 @dataclass(frozen=True)
@@ -210,27 +207,34 @@ class MomentsOf(Spec[Moments]):
     @property
     def checks_rows(self) -> bool:
         """Whether one fused kernel can do it all."""
-        return len(self.terms) == 1 and self.terms[0].fusable and self.keep is None
+        return self._is_short and all(term.fusable for term in self.terms)
+
+    @cached_property
+    def _is_short(self) -> bool:
+        return len(self.terms) * len(self.models) <= 2 and self.squared != 0 and self.keep is None
 
     def values(self, rows: Rows, terms: Sequence[Array | Rowwise] = ()) -> list[Array]:
         """Each term's value in each row, as new arrays, given the terms if they are at hand."""
         terms = terms or [term.lazily(rows, model) for model in self.models for term in self.terms]
         values = [x.values() if isinstance(x, Rowwise) else x.astype(np.float64) for x in terms]
         if len(self.models) == 2:
-            with np.errstate(invalid="ignore"):
-                for before, after in zip(values, values[len(self.terms) :], strict=False):
-                    after -= before
+            for before, after in zip(values, values[len(self.terms) :], strict=False):
+                after -= before
         return values
 
     def build(self, rows: Rows) -> Moments:
         """Summarise a batch."""
         terms = [term.lazily(rows, model) for model in self.models for term in self.terms]
-        alone = len(self.terms) == 1 and self.keep is None and rows.cell is None
-        if compiled() and alone and (fused := self._fused(rows, terms)):
+        if (
+            compiled()
+            and self._is_short
+            and rows.cell is None
+            and (fused := self._fused(rows, terms))
+        ):
             return fused
         if not rows.checked:
             raise UncheckedError
-        if rows.cell is None and self.keep is None and rows.size > 2 * _PIECE:
+        if rows.cell is None and self.keep is None and rows.size > 2 * PIECE:
             return self._in_pieces(rows, terms)
         values = self.values(rows, terms)
         cell_runs = None if rows.cell is None else rows.runs
@@ -244,7 +248,7 @@ class MomentsOf(Spec[Moments]):
     def _in_pieces(self, rows: Rows, terms: list[Array | Rowwise]) -> Moments:
         """A record for each piece, whose several passes then stay in the cache."""
         pieces = []
-        for own in (slice(at, at + _PIECE) for at in range(0, rows.size, _PIECE)):
+        for own in (slice(at, at + PIECE) for at in range(0, rows.size, PIECE)):
             values = self.values(
                 rows, [x.part(own) if isinstance(x, Rowwise) else x[own] for x in terms]
             )
@@ -256,13 +260,16 @@ class MomentsOf(Spec[Moments]):
         first, last = terms[0], terms[-1]
         if not (isinstance(first, Rowwise) and isinstance(last, Rowwise)):
             return None
-        if first.formula is not last.formula:
+        paired = len(self.models) == 2
+        if first.truth is not last.truth or (paired and first.formula is not last.formula):
             return None
-        other = last.prediction if len(terms) == 2 else None
         limits = (-np.inf, np.inf) if rows.checked else rows.predictions[self.models[0]].limits
-        records = fused_moments(first, other, rows.weight, rows.frequency, (*FINITE, *limits))
-        if records is None:
-            return None
-        blocks = len(records[0])
-        strays = np.zeros((blocks, len(terms), 2))
-        return Moments(np.zeros(blocks, np.uint8), *records, strays, np.array(-1))
+        records = fused_moments(
+            (first, last)[: len(terms)],
+            paired,
+            self.squared > 0,
+            rows.weight,
+            rows.frequency,
+            limits,
+        )
+        return records and Moments.of_finite(ONLY_CELL, records, self.squared)

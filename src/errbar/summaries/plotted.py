@@ -42,8 +42,7 @@ class HistogramOf(Spec[Histogram]):
     def build(self, rows: Rows) -> Histogram:
         """Summarise a batch, or a sample of a large one."""
         some = _thinned(rows, self.model, self.sample)
-        with np.errstate(all="ignore"):
-            points = np.array(self.columns(some, self.model), np.float64)
+        points = np.array(self.columns(some, self.model), np.float64)
         return histogram_of(points, some, self.bins, rows.size / some.size)
 
 

@@ -27,7 +27,7 @@ class ClassWeights(Spec[Counts]):
 
     @property
     def checks_rows(self) -> bool:
-        """It reads only the truth and the weights, whose check never waits."""
+        """It takes any values; the metrics' own summaries check them first."""
         return True
 
     def build(self, rows: Rows) -> Counts:

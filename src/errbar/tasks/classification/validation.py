@@ -16,7 +16,7 @@ from errbar.data.labels import Labels, as_text, is_fraction, label_order
 from errbar.data.request import Field, Model, Request
 from errbar.data.rows import Prediction, ReducedPrediction, Rows
 from errbar.data.shapes import Tensor
-from errbar.data.source import Batch, Column, Reading
+from errbar.data.source import HEAD_ROWS, Batch, Column, Reading
 from errbar.data.validation import Table, Validator
 from errbar.errors import InputError, UnsettledError, listing, quote
 from errbar.notes import Note
@@ -53,9 +53,8 @@ class _Coding(NamedTuple):
     labels: tuple[Label, ...]
     classes: tuple[Label, ...]
     positive: int | None
-    tallies: Mapping[str, int]
+    tallies: dict[str, int]
     recodes: Sequence[Array | None]
-    types: Sequence[type]
 
 
 class ClassValidator(Validator):
@@ -97,6 +96,9 @@ class ClassValidator(Validator):
             )
         self._columns = [Column(field.keys[0], "label") for field in self._labelled.values()]
         self._last: tuple[object, _Coding] | None = None
+        plain = schema.positive == 1 and schema.classes in (None, (0, 1))
+        alone = list(self._labelled) == ["truth"] and not request.settings["ignore"]
+        self._truth_is_fusable = bool(self.fusable) and plain and alone
 
     def validate(self, batch: Batch, *, scan: bool = True) -> Rows:
         """Check a batch, and leave any tensor of classes where it is."""
@@ -104,18 +106,25 @@ class ClassValidator(Validator):
             if type(values := batch.adapted(column)) is Tensor and len(values.shape) == 2:
                 by_class = by_class_of(values, column, kind, 1, totals=self._totals)
                 batch = replace(batch, columns={**batch.columns, column: by_class})
+        if not scan and self._truth_is_fusable:
+            truth = batch.adapted(column := self._columns[0])
+            if _starts_as_zeros_and_ones(truth):
+                batch = replace(batch, columns={**batch.columns, column: Labels(truth, (0, 1))})
         return Validator.validate(self, batch, scan=scan)
 
     def fill(self, rows: Rows, table: Table, batch: Batch) -> None:
         """Turn the labels into codes, and check each model's numbers."""
-        request, columns = self.request, list(map(table.labels.__getitem__, self._columns))
-        # One batch's labels are usually the last one's.
-        held, last = ([labels.values for labels in columns], table.untyped), self._last
-        if last is None or last[0] != held or last[1].types != _types(columns):
+        held: list[Any] = [table.untyped]
+        request, last, columns = self.request, self._last, []
+        for column in self._columns:
+            columns.append(labels := table.labels[column])
+            # The types tell True from 1, and a fraction's text from other text, which are equal.
+            held += labels.values, *map(type, labels.values)
+        if last is None or last[0] != held:  # One batch's labels are usually the last one's.
             last = self._last = held, self._coding(columns, table)
-        rows.labels, rows.classes, rows.positive, tallies, recodes, _ = last[1]
+        rows.labels, rows.classes, rows.positive, tallies, recodes = last[1]
         dict.update(rows.tallies, tallies)
-        codes = iter(map(_recoded, columns, recodes))
+        codes = map(_recoded, columns, recodes)
         if "truth" in self._labelled:
             rows.truth = next(codes)
         elif request.truth:
@@ -158,7 +167,7 @@ class ClassValidator(Validator):
         schema.check_labels(seen, request)
         fixed = schema.classes or schema.one_column
         classes, positive = schema.final_classes(seen) if fixed else (seen, None)
-        return _Coding(seen, classes, positive, tallies, recodes, _types(columns))
+        return _Coding(seen, classes, positive, dict(tallies), recodes)
 
     def stray(self, place: str, label: Label | None) -> InputError:
         """The error for a label that is no class."""
@@ -227,16 +236,18 @@ class ClassValidator(Validator):
             yield from uneven_notes(classes) if self._ordinal else ()
 
 
+def _starts_as_zeros_and_ones(labels: Any) -> bool:
+    """Whether labels can serve as their own codes, if a kernel finds the rest to be the same."""
+    whole = type(labels) is np.ndarray and labels.dtype == np.int64
+    usable = whole and labels.flags.c_contiguous and labels.flags.aligned
+    return usable and Labels.of(labels[:HEAD_ROWS]).values == (0, 1)
+
+
 def _of_width(values: Any, width: int, what: str) -> Any:
     found = math.prod(values.shape[1:])
     if found != width:
         raise InputError(f"{what} has {found} values a row here, but had {width} in earlier rows")
     return values
-
-
-def _types(columns: Sequence[Labels]) -> list[type]:
-    """What tells True from 1, and a fraction's text from other text, which are equal."""
-    return [type(label) for labels in columns for label in labels.values]
 
 
 def _recoded(labels: Labels, recode: Array | None) -> Array:

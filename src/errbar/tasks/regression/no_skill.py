@@ -11,11 +11,10 @@ from errbar.data.rows import Prediction, Rows
 from errbar.data.source import at_row
 from errbar.estimators.base import Estimates, Estimator, View
 from errbar.estimators.means import Mean, Pooled
-from errbar.estimators.rows import KeptTerm, OfRows, RowStatistic, explained, mean
+from errbar.estimators.rows import KeptTerm, OfRows, RowStatistic, mean, saved
 from errbar.inference.mean import explained_interval
-from errbar.kernels.compiler import jitable
 from errbar.kernels.moments import W1
-from errbar.kernels.rowwise import Rowwise
+from errbar.kernels.rowwise import Rowwise, first
 from errbar.summaries.base import Spec, Summary
 from errbar.summaries.moments import Moments, MomentsOf, Term
 
@@ -24,14 +23,9 @@ Options: TypeAlias = Mapping[str, Any]
 Best: TypeAlias = Callable[[Array, Array | None], float]
 
 
-@jitable
-def _first(truth: Any, pred: Any, _: float) -> Any:
-    return truth * 1.0
-
-
 def _truth(rows: Rows, model: int) -> Rowwise:
     """The predictions go along, so that a fused pass checks them too."""
-    return Rowwise(_first, rows.truth, rows.predictions[model].values)
+    return Rowwise(first, rows.truth, rows.predictions[model].values)
 
 
 TRUTH = Term(_truth, fusable=True)
@@ -73,7 +67,7 @@ def skill_of(loss: Mean, best: Best) -> OfRows:
     def statistic(truth: Array, losses: Array, share: Array | None) -> RowStatistic:
         varies = truth.min() < truth.max()
         baseline = loss_at(best(truth, share), loss.term, truth) if varies else 0.0 * losses
-        return explained(losses, baseline, share, "a constant prediction has no loss to save")
+        return saved(losses, baseline, share, "a constant prediction has no loss to save")
 
     return OfRows(statistic, "log delta", explained_interval, KeptTerm(loss.term, TRUTH))
 

@@ -82,7 +82,7 @@ def _recalibrated(slope: bool, truth: Array, odds: Array, share: Array | None) -
     if positives.min() >= negatives.max() or positives.max() <= negatives.min():
         raise UndefinedError("the probabilities separate the classes, so the slope is infinite")
     value, influence = _logistic(truth, np.array([ones, (odds - centre) / span]), 0.0, share)
-    return RowStatistic(value / span, influence, 1 / span, truth)
+    return RowStatistic(value / span, influence / span, truth)
 
 
 class _Recalibration(OfRows):

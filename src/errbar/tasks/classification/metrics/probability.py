@@ -15,7 +15,7 @@ from errbar.errors import InputError, listing
 from errbar.estimators.base import Estimates, View
 from errbar.estimators.calibration import CalibrationError
 from errbar.estimators.means import Mean
-from errbar.estimators.rows import KeptTerm, OfRows, RowStatistic, explained
+from errbar.estimators.rows import KeptTerm, OfRows, RowStatistic, saved
 from errbar.inference.mean import explained_interval
 from errbar.kernels.rowwise import Rowwise
 from errbar.losses import formulas
@@ -133,7 +133,7 @@ def _skill(loss: Term, by_class: Callable[[Array], Array]) -> OfRows:
     def statistic(truth: Array, losses: Array, share: Array | None) -> RowStatistic:
         weight = np.bincount(truth, share)
         baseline = by_class(weight / weight.sum())[truth]
-        return explained(losses, baseline, share, "the truth holds only one class")
+        return saved(losses, baseline, share, "the truth holds only one class")
 
     return OfRows(statistic, "log delta", explained_interval, KeptTerm(loss, Term(_hard_truth)))
 

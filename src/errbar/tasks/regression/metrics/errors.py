@@ -1,6 +1,7 @@
 """The size of the errors, in the truth's units or against its variance."""
 
 import math
+from functools import lru_cache
 from typing import Annotated, Any, TypeAlias
 
 import numpy as np
@@ -11,13 +12,20 @@ from errbar.estimators.base import Estimator
 from errbar.estimators.means import Largest, Mean, RatioOfMeans
 from errbar.estimators.rows import OfRows, UndefinedError, mean
 from errbar.kernels.compiler import jitable
-from errbar.kernels.elementary import log, log1p, positive_part, raised, where
+from errbar.kernels.elementary import log, log1p, positive_part, raised
 from errbar.kernels.rowwise import Rowwise
 from errbar.losses import formulas
 from errbar.metrics.parameters import Range
 from errbar.metrics.registry import NOT_NEGATIVE, metric
 from errbar.summaries.moments import MomentsOf, Term
-from errbar.tasks.regression.metrics.terms import AMOUNTS, NO_VARIANCE, per_row
+from errbar.tasks.regression.metrics.terms import (
+    AMOUNTS,
+    NO_VARIANCE,
+    Floor,
+    floored,
+    per_row,
+    signed_error,
+)
 from errbar.tasks.regression.no_skill import (
     TRUTH,
     OfMeans,
@@ -73,11 +81,11 @@ def _squared_log_gap(truth: Any, pred: Any, _: float) -> Any:
     return (log1p(pred) - log1p(truth)) ** 2
 
 
+_ABOVE_MINUS_ONE = Floor(math.nextafter(-1, 0), "but rmsle needs values above -1; use rmse")
+
+
 def _squared_log_error(rows: Rows, model: int) -> Rowwise:
-    given = rows.predictions[model]
-    for what, values in ((rows.truth_what, rows.truth), (given.what, given.values)):
-        rows.require(values > -1, what, values, "but rmsle needs values above -1; use rmse")
-    return Rowwise(_squared_log_gap, rows.truth, given.values)
+    return floored(rows, model, _squared_log_gap, 0.0, _ABOVE_MINUS_ONE, _ABOVE_MINUS_ONE)
 
 
 def _log_truth(rows: Rows, _: int) -> Array:
@@ -87,13 +95,13 @@ def _log_truth(rows: Rows, _: int) -> Array:
 @metric(AMOUNTS, better="lower", bounds=NOT_NEGATIVE, no_skill=variance_of(Term(_log_truth)))
 def msle() -> Mean:
     """Mean squared error of log(1 + value)."""
-    return Mean(Term(_squared_log_error))
+    return Mean(Term(_squared_log_error, fusable=True))
 
 
 @metric(AMOUNTS, better="lower", bounds=NOT_NEGATIVE, no_skill=variance_of(Term(_log_truth)))
 def rmsle() -> Mean:
     """Root mean squared error of log(1 + value), which weighs errors by their ratio."""
-    return Mean(Term(_squared_log_error), then=lambda mean: mean**0.5)
+    return Mean(Term(_squared_log_error, fusable=True), then=lambda mean: mean**0.5)
 
 
 @metric(AMOUNTS, better="higher", bounds=(-math.inf, 1.0), no_skill=0.0)
@@ -106,12 +114,6 @@ def r2() -> RatioOfMeans:
         variance=True,
         undefined=NO_VARIANCE,
     )
-
-
-@jitable
-def signed_error(truth: Any, pred: Any, _: float) -> Any:
-    """The prediction minus the truth."""
-    return pred - truth
 
 
 @metric(AMOUNTS, better=None, bounds=(-math.inf, math.inf))
@@ -128,34 +130,34 @@ def max_error() -> Largest:
 
 @jitable
 def _poisson(y: Any, mu: Any, _: float) -> Any:
-    return 2.0 * positive_part(y * log(where(y > 0, y, mu) / mu) - y + mu)
+    # The least float makes 0 log 0 come to 0, and is far too small to move any other row.
+    return 2.0 * positive_part(y * log(y / mu + 2.0**-1022) - y + mu)
 
 
 @jitable
 def _gamma(y: Any, mu: Any, _: float) -> Any:
-    return 2.0 * positive_part(y / mu - log(y / mu) - 1.0)
+    ratio = y / mu
+    return 2.0 * (ratio - 1.0 - log(ratio))
 
 
 @jitable
 def _tweedie(y: Any, mu: Any, exponent: float) -> Any:
     a, b = 1.0 - exponent, 2.0 - exponent
-    own = where(y > 0, raised(where(y > 0, y, 1.0), b), 0.0)
-    return 2.0 * positive_part(
-        own * (1.0 / (a * b)) + raised(mu, a) * (mu * (1.0 / b) - y * (1.0 / a))
-    )
+    own, given = raised(positive_part(y), b), raised(mu, b)
+    return positive_part(own * (2.0 / (a * b)) + given * (2.0 / b) - given / mu * y * (2.0 / a))
+
+
+@lru_cache
+def _tweedie_floors(power: float) -> tuple[Floor, Floor]:
+    needs = f"but tweedie with power {power:g} needs it to be {{}}; correct it, or use power 0"
+    above = Floor(math.nextafter(0, 1), needs.format("above 0"))
+    truth = above if power >= 2 else Floor(0.0, needs.format("0 or more")) if power > 0 else Floor()
+    return truth, above if power else Floor()
 
 
 def _tweedie_deviance(rows: Rows, model: int, power: float) -> Rowwise:
-    given = rows.predictions[model]
-    y, mu = rows.truth, given.values
-    if power == 0:
-        return Rowwise(formulas.squared, y, mu)
-    needs = f"but tweedie with power {power:g} needs it to be {{}}; correct it, or use power 0"
-    rows.require(mu > 0, given.what, mu, needs.format("above 0"))
-    if power >= 1:
-        sound, wording = (y > 0, "above 0") if power >= 2 else (y >= 0, "0 or more")
-        rows.require(sound, rows.truth_what, y, needs.format(wording))
-    return Rowwise(_poisson if power == 1 else _gamma if power == 2 else _tweedie, y, mu, power)
+    formula = {0.0: formulas.squared, 1.0: _poisson, 2.0: _gamma}.get(power, _tweedie)
+    return floored(rows, model, formula, power, *_tweedie_floors(power))
 
 
 def _deviance_at_one(rows: Rows, _: int, power: float) -> Array:
@@ -187,7 +189,7 @@ def tweedie(power: Power = 0.0, skill: bool = False) -> Mean | OfRows:
 
     `skill` gives one less its ratio to the deviance of always predicting the mean.
     """
-    loss = Mean(Term(_tweedie_deviance, (power,)))
+    loss = Mean(Term(_tweedie_deviance, (power,), fusable=True))
     if skill:
         return skill_of(loss, _positive_mean) if power else r2()
     return loss
