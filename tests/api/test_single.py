@@ -98,6 +98,15 @@ def test_other_libraries_columns_take_the_lean_route(column, general_calls):
     assert len(general_calls) == 1
 
 
+@pytest.mark.parametrize("column", [pd.Series, pl.Series])
+def test_series_of_numbers_take_the_lean_route_until_one_has_a_null(column, general_calls):
+    assert eb.mae(column([1, 2]), column([1.5, 4.0])) == 1.25
+    assert eb.mae(column([1, 2, 3]), column([1.0, 2.0, 6.0])) == 1
+    assert len(general_calls) == 1
+    with pytest.raises(eb.InputError, match=r"no value .* row 1"):
+        eb.mae(column([1, None]), column([1.0, 2.0]))
+
+
 def test_matrices_of_rankings_take_the_lean_route(general_calls):
     assert eb.mrr(np.array([[0, 1], [1, 0]]), np.array([[0.2, 0.1], [0.2, 0.1]])) == 0.75
     assert eb.mrr(np.array([[0, 1]]), np.array([[0.2, 0.1]])) == 0.5

@@ -14,7 +14,7 @@ import numpy as np
 
 from errbar.api.evaluation import Evaluation
 from errbar.arrays import Label
-from errbar.data.columns import axis_labels, rows_of, table_columns
+from errbar.data.columns import axis_labels, plain_series, rows_of, table_columns
 from errbar.data.labels import Labels
 from errbar.data.memory import MemorySource
 from errbar.data.profile import Profile
@@ -118,7 +118,7 @@ def _sorted_out(
 ) -> tuple[Hashable, dict[str, Any], int, Sequence[Note]]:
     """All that a plan depends on but the values, or None; the arrays; their length; their notes."""
     kind: list[Any] = [bound.metric, *bound.options.items()]
-    arrays, sizes, plain = {}, set(), True
+    arrays, sizes, plain, index = {}, set(), True, None
     for name, x in given.items():
         if type(x) in PLAIN:
             kind += name, type(x), x
@@ -128,6 +128,12 @@ def _sorted_out(
             arrays[name] = x
             kind += name, x.dtype
             sizes.add(len(x))
+        elif series := plain_series(x):
+            arrays[name], own = series
+            kind += name, type(x), str(x.name), series[0].dtype
+            sizes.add(len(series[0]))
+            if own is not None:
+                plain, index = plain and (index is None or index.equals(own)), own
         elif table_columns(x) is not None or axis_labels(x, 1) is not None:
             return None, {}, 0, ()
         else:
@@ -135,7 +141,7 @@ def _sorted_out(
             kind += name, type(x), str(getattr(x, "name", None))
     if plain:
         return (tuple(kind), arrays, sizes.pop(), ()) if len(sizes) == 1 else (None, {}, 0, ())
-    source = MemorySource(arrays)
+    source = MemorySource({name: given[name] for name in arrays})
     arrays = {name: x for (name, _), x in source.whole(Column(x, "auto") for x in arrays).items()}
     kind += ((getattr(x, "dtype", type(x)), x.shape[1:]) for x in arrays.values())
     return tuple(kind), arrays, source.rows or 0, source.notes

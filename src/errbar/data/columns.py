@@ -35,6 +35,8 @@ def adapt(values: Any, what: str) -> Any:
         values = _from_objects(values, what)
     elif not isinstance(values, np.ndarray | Ragged | Tensor):
         if not hasattr(type(values), "detach"):  # A loop's tensors are spared these questions.
+            if series := plain_series(values):
+                return series[0]
             if frames().is_polars_series(values) or _is_arrow(values):
                 return _from_polars(values, what)
             if is_pandas(values):
@@ -50,6 +52,19 @@ def adapt(values: Any, what: str) -> Any:
             f"{what} has shape {values.shape}; pass one value a row, or one column a class"
         )
     return values[:, 0] if values.shape[1:] == (1,) else values
+
+
+def plain_series(values: Any) -> tuple[Array, Any] | None:
+    """The values and any index of a pandas or Polars series of numbers that NumPy can view."""
+    pandas, polars = frames().get_pandas(), frames().get_polars()
+    if pandas and type(values) is pandas.Series:
+        plain = isinstance(dtype := values.dtype, np.dtype) and dtype.kind in "biuf"
+        return (values.to_numpy(), values.index) if plain else None
+    if polars and type(values) is polars.Series and not values.has_nulls():
+        dtype = values.dtype
+        if dtype.is_float() or dtype.is_integer() or dtype == polars.Boolean:
+            return values.to_numpy(), None
+    return None
 
 
 def unadapted(values: Any, what: str) -> Any:
