@@ -176,3 +176,11 @@ def test_compiled_loops_agree(shape, kind, monkeypatch):
     expected = eb.evaluate(**arrays_of(shape, kind, 300), **words)
     monkeypatch.setenv("ERRBAR_KERNELS", "compiled")
     assert_same_report(eb.evaluate(**arrays_of(shape, kind, 300), **words), expected)
+
+
+@pytest.mark.parametrize("rows", [10, 20, 30])
+def test_fractional_weights_do_not_move_a_sketched_median(rows):
+    errors = np.arange(1.0, rows + 1)
+    arrays = {"truth": 0 * errors, "pred": errors + 0.5, "weight": np.full(rows, 0.1)}
+    (found,) = eb.evaluate(**arrays, metrics="median_ae", approximate=True).results
+    assert (found.estimate, found.estimate.details["error_bound"]) == (rows / 2 + 1, 0)

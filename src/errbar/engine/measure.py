@@ -63,8 +63,7 @@ class Reader:
 
     def contrast(self, estimator: Estimator, old: Side, new: Side) -> Contrast:
         """One side against another."""
-        with np.errstate(all="ignore"):
-            return contrast(self.slicer.wrapped(estimator), self.view, old, new)
+        return contrast(self.slicer.wrapped(estimator), self.view, old, new)
 
     def joined(self, group: Array, size: int) -> "Reader":
         """A reader of unions of the groups, given the union that each belongs to."""
@@ -84,8 +83,7 @@ class Reader:
         if not (series and self._stretch):
             return self
         own = self.view.grouping
-        with np.errstate(all="ignore"):
-            dependence = stretches(own.dependence.cluster, series, self._stretch)
+        dependence = stretches(own.dependence.cluster, series, self._stretch)
         return Reader(self.slicer, own.group, own.size, self.view.level, dependence, self.caveat)
 
     @cached_property
@@ -135,8 +133,7 @@ class Reading(NamedTuple):
         reader, constant = self.reader, self.bound.no_skill
         if not constant or any(x.key not in reader.view.summaries for x in constant.specs((0,))):
             return
-        with np.errstate(all="ignore"):
-            values = reader.slicer.wrapped(constant).estimate(reader.plain_view, 0).value
+        values = reader.slicer.wrapped(constant).estimate(reader.plain_view, 0).value
         for result, value in zip(self.results, cycle(np.ravel(values).tolist()), strict=False):
             if not (math.isnan(value) or math.isnan(result.estimate)):
                 result.estimate.no_skill = value + 0.0
@@ -159,10 +156,9 @@ class Reading(NamedTuple):
         estimator = self.reader.slicer.wrapped(cast(Estimator, self.bound.estimator))
         each = np.arange(size := len(self.slices) * self.width)
         tested = []
-        with np.errstate(all="ignore"):
-            for x in (all_pairs if every_pair else against_first)(estimator, view, own):
-                old, new = ((models[:, None] * size + each).ravel() for models in (x.old, x.new))
-                tested.append(Tests(measured, old, new, x.contrast, x.identical))
+        for x in (all_pairs if every_pair else against_first)(estimator, view, own):
+            old, new = ((models[:, None] * size + each).ravel() for models in (x.old, x.new))
+            tested.append(Tests(measured, old, new, x.contrast, x.identical))
         return tested
 
     def _between_tables(self, every_pair: bool) -> list[Tests]:
@@ -215,6 +211,7 @@ def read(run: Run, level: float | None) -> tuple[Findings, list[list[Reading]]]:
     return findings, readings
 
 
+@np.errstate(all="ignore")
 def find(
     run: Run,
     level: float | None,

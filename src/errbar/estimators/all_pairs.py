@@ -51,9 +51,8 @@ class JointMoments(Spec[Moments]):
         of, squared = self.of, self.of.squared
         terms = [term.values(rows, model) for model in of.models for term in of.terms]
         values = np.array(terms + terms[squared:][: squared >= 0], np.float64)
-        with np.errstate(all="ignore"):
-            if not np.isfinite(values.sum()):  # Such a model has no finite difference to test.
-                values[~np.isfinite(values)] = 0.0
+        if not np.isfinite(values.sum()):  # Such a model has no finite difference to test.
+            values[~np.isfinite(values)] = 0.0
         weight, cell, bounds = rows.weight, np.zeros(1, np.int64), np.array([0, rows.size])
         if of.keep or self.slice_columns:
             order, cell, bounds = self._runs(rows)
@@ -63,15 +62,14 @@ class JointMoments(Spec[Moments]):
             d, w = values[:, start:stop], None if weight is None else weight[start:stop]
             w2 = w if w is None or rows.frequency else w * w
             sizes[k] = stop - start
-            with np.errstate(all="ignore"):
-                if squared >= 0:
-                    d[-1] = (d[-1] - np.average(d[-1], weights=w)) ** 2
-                moments[k, :, MEAN] = np.average(d, 1, w)
-                d -= moments[k, :, MEAN, None]
-                if w is not None and w2 is not None:
-                    sizes[k, [W1, W2]], moments[k, :, W2_D] = (w.sum(), w2.sum()), d @ w2
-                    d *= np.sqrt(w2)
-                products[k] = d @ d.T
+            if squared >= 0:
+                d[-1] = (d[-1] - np.average(d[-1], weights=w)) ** 2
+            moments[k, :, MEAN] = np.average(d, 1, w)
+            d -= moments[k, :, MEAN, None]
+            if w is not None and w2 is not None:
+                sizes[k, [W1, W2]], moments[k, :, W2_D] = (w.sum(), w2.sum()), d @ w2
+                d *= np.sqrt(w2)
+            products[k] = d @ d.T
         strays = np.zeros((len(cell), len(values), 2))
         return Moments(cell, sizes, moments, products, strays, np.array(squared))
 

@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
+from typing import Any, Literal, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -178,6 +178,11 @@ class Estimates:
     most: float = math.inf
     least: float = -math.inf
 
+    @classmethod
+    def bare(cls, value: Array, labels: tuple[Label, ...] | None = None) -> Self:
+        """Values that have no count and no interval, such as those for no skill."""
+        return cls(value, value * np.nan, "none", labels=labels)
+
 
 class Pairing(NamedTuple):
     """The influences on the `change` from one model to another, which share their rows.
@@ -225,8 +230,7 @@ class Constant(Estimator):
     def estimate(self, view: View, model: int) -> Estimates:
         """The value in each group."""
         labels = view.classes if self.per_class else None
-        values = np.full(view.grouping.size * len(labels or [None]), self.value)
-        return Estimates(values, values * np.nan, "none", labels=labels)
+        return Estimates.bare(np.full(view.grouping.size * len(labels or [0]), self.value), labels)
 
 
 def cluster_flags(sampling: SamplingVariance, units: str | None = None) -> list[Flag]:

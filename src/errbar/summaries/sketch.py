@@ -65,11 +65,8 @@ class Sketch(Summary):
             return (whole := cls.joined(pieces)).pooled(whole.cell)
         ones, values = np.ones(len(values)), np.asarray(values, np.float64) + 0.0
         weight = ones if weight is None else weight
-        with np.errstate(over="ignore"):
-            squares = weight * weight
-            sums = np.stack(
-                [weight] * 4 if frequency else [ones, weight, squares, squares * squares]
-            )
+        squares = weight * weight
+        sums = np.stack([weight] * 4 if frequency else [ones, weight, squares, squares * squares])
         edges, shift = np.broadcast_to(values, (2, len(values))), np.zeros(len(values), np.uint8)
         return cls(cell, series, shift, edges, sums, np.array(probabilities)).pooled(cell)
 

@@ -87,22 +87,11 @@ class OfCurve(Estimator):
         value: Each = (
             np.float64(found[0].value) if single else np.array([one.value for one in found])
         )
-        needed = "both the class and the rest" if self.needs_negatives else "the class"
-        estimates = Estimates(
-            value,
-            groups[0][0] if single else np.array([n for n, each in groups for _ in each]),
-            "delta" if reader.combines else self.method,
-            flags=[Flag(value != value, "undefined", "warning", f"the truth must hold {needed}")],
-            labels=view.classes if average == "none" else None,
-            options={"average": average},
-        )
+        n = groups[0][0] if single else np.array([n for n, each in groups for _ in each])
+        estimates = Estimates(value, n, "delta" if reader.combines else self.method)
         for name in {name for one in found for name in one.details}:
             estimates.details[name] = np.array([r.details.get(name, np.nan) for r in found])
-        if self.zero:
-            estimates.flags.append(Flag(value == 0, "unreachable", "info", self.zero))
-        if reader.combines:
-            absent = np.array([one.absent for one in found])
-            estimates.flags.append(left_out_flag(absent.T, view.classes))
+        self.describe(estimates, view, average, [one.absent for one in found])
         if view.level is not None:
             if single and self.interval:
                 one = found[0]
@@ -125,6 +114,20 @@ class OfCurve(Estimator):
             if any(jumps := [one.jumps for one in found]):
                 estimates.flags.append(Flag(np.array(jumps), "large_tie", "warning", _LARGE_TIE))
         return estimates
+
+    def describe(
+        self, estimates: Estimates, view: View, average: Average, absent: Sequence[Sequence[bool]]
+    ) -> None:
+        """Add the average and the notes on the values, given each group's `absent` classes."""
+        value, flags = estimates.value, estimates.flags
+        estimates.labels = view.classes if average == "none" else None
+        estimates.options = {"average": average}
+        needed = "both the class and the rest" if self.needs_negatives else "the class"
+        flags.append(Flag(value != value, "undefined", "warning", f"the truth must hold {needed}"))
+        if self.zero:
+            flags.append(Flag(value == 0, "unreachable", "info", self.zero))
+        if average in ("macro", "weighted"):
+            flags.append(left_out_flag(np.array(absent).T, view.classes))
 
     def reversed_flags(self, ends: Ends) -> list[Flag]:
         """The warning for scores that do surely worse than chance."""

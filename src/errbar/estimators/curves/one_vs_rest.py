@@ -182,8 +182,7 @@ class OneVsRest:
         if influence is not None:
             mean.influence = influence / whole
             if moves is not None:
-                total = sample.size if sample.weight is None else sample.weight.sum()
-                mean.influence += (moves[sample.kept.column("truth")] - mean.value) / total
+                mean.influence += (moves[sample.kept.column("truth")] - mean.value) / sample.mass
             if not self.paired:
                 mean.summed = sample.summed(mean.influence)
                 mean.variance = sample.variance(mean.summed)

@@ -12,13 +12,12 @@ import numpy as np
 
 from errbar.arrays import Array, dot
 from errbar.data.rows import Rows
-from errbar.estimators.base import Estimates, View, left_out_flag, small_class_flag
+from errbar.estimators.base import Estimates, View, small_class_flag
 from errbar.estimators.curves.estimator import OfCurve
 from errbar.estimators.curves.sorted_scores import ClassScores, CurveStatistic, SortedScores
 from errbar.estimators.sketches.base import Sketched, kish_rows, variance_of
 from errbar.inference.curves import ClassSums
 from errbar.inference.variance import normal_quantile
-from errbar.notes import Flag
 from errbar.summaries.base import Spec, Summary
 from errbar.summaries.ordered import OrderedRows
 from errbar.summaries.sketch import Sketch
@@ -189,20 +188,12 @@ class SketchedCurve(Sketched):
         least, most, low, high, _, smallest, threshold = np.array(found).T
         method = exact.method if average in ("binary", "none") else "conservative"
         estimates = self.between(least, most, np.array(counts), method)
-        estimates.labels = view.classes if average == "none" else None
-        estimates.options = {"average": average}
-        needed = "both the class and the rest" if exact.needs_negatives else "the class"
-        flags = [Flag(np.isnan(least), "undefined", "warning", f"the truth must hold {needed}")]
-        if exact.zero:
-            flags.append(Flag(most == 0, "unreachable", "info", exact.zero))
-        if average in ("macro", "weighted"):
-            flags.append(left_out_flag(np.array(absent).T, view.classes))
-        elif exact.interval is None:
+        exact.describe(estimates, view, average, absent)
+        if exact.interval is None and average not in ("macro", "weighted"):
             estimates.details["threshold"] = threshold
         if view.level is not None:
             estimates.ends = low, high
-            flags += [small_class_flag(smallest), *exact.reversed_flags((low, high))]
-        estimates.flags += flags
+            estimates.flags += [small_class_flag(smallest), *exact.reversed_flags((low, high))]
         return estimates
 
 

@@ -1,21 +1,18 @@
 """Quantiles from a sketch. The exact one lies between those of the buckets' two edges."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from errbar.arrays import Array
 from errbar.data.rows import Rows
-from errbar.errors import InputError
 from errbar.estimators.base import Estimates, View
 from errbar.estimators.quantiles import Quantile
 from errbar.estimators.sketches.base import Sketched, is_uneven, kish_rows, variance_of
-from errbar.inference.quantile import quantile_ranks, rows_needed
 from errbar.kernels.compiler import Function
 from errbar.kernels.rowwise import Rowwise
-from errbar.notes import Flag
+from errbar.kernels.selection import weighted_order_statistics
 from errbar.summaries.base import Spec, Summary
 from errbar.summaries.ordered import OrderedRows
 from errbar.summaries.sketch import Sketch
@@ -60,52 +57,25 @@ class SketchedQuantile(Sketched):
 
     def estimate(self, view: View, model: int) -> Estimates:
         """The value in each group, with its interval."""
-        if self.exact.method == "linear" and view.weighted:
-            raise InputError("method=linear has no weighted form; leave it or `weight` out")
+        self.exact.check_weights(view)
         groups = view.summary(self._spec(model)).by(view.grouping.group, view.grouping.size)
         found = np.array([self._read(sketch, view.level) for sketch in groups])
-        n, _, least, most, low, high = found.T
+        n, rows, least, most, low, high = found.T
         estimates = self.between(least, most, n, "order statistics")
-        infinite = "the quantile falls among infinite values"
-        estimates.flags += [
-            *(one.flag(view, model) for one in self.exact.diagnostics),
-            Flag(n == 0, "undefined", "warning", "every row was left out"),
-            Flag(np.isinf(most), "infinite", "warning", infinite),
-        ]
-        if view.level is None:
-            return estimates
-        needed = rows_needed(self.exact.q, view.level)
-        message = f"bounding this quantile on both sides takes {needed:,} independent rows"
-        estimates.flags.append(
-            Flag(found[:, 1].round() < needed, "too_few_rows", "warning", message)
-        )
-        return replace(estimates, ends=(low, high))
+        estimates.flags += self.exact.flags(view, model, n, most, rows)
+        estimates.ends = None if view.level is None else (low, high)
+        return estimates
 
     def _read(self, sketch: Sketch, level: float | None) -> list[float]:
         if not len(sketch.cell):
             return [0.0, *[np.nan] * 5]
-        q, mass, rows = self.exact.q, sketch.sums[1].cumsum(), kish_rows(sketch.sums)
-
-        def edges(weight: float, side: str) -> Array:
-            """Of the first bucket that reaches (left) or passes (right) a cumulative weight."""
-            bucket = mass.searchsorted(weight, "left" if side == "left" else "right")
-            return sketch.edges[:, min(int(bucket), len(mass) - 1)]
-
-        if self.exact.method == "linear":
-            position = q * (mass[-1] - 1)
-            below, above = edges(math.floor(position), "right"), edges(math.ceil(position), "right")
-            fraction = position % 1
-        else:
-            below, above, fraction = edges(q * mass[-1], "left"), edges(q * mass[-1], "right"), 0.5
-        least, most = np.where(below == above, below, below + (above - below) * fraction)
-        low = high = np.nan
-        if level is not None:
-            if is_uneven(sketch.sums):
-                rows = _rows_beyond(sketch, (least, most), q, level)
-            first, last, whole = quantile_ranks(q, rows if rows > 1 else 1, level)
-            low = edges((first - 1) * mass[-1] / whole, "right")[0] if first > 0 else -np.inf
-            high = edges(last * mass[-1] / whole, "left")[1] if last <= whole else np.inf
-        return [sketch.sums[0].sum(), rows, least, most, min(low, least), max(high, most)]
+        exact, n, rows = self.exact, sketch.sums[0].sum(), kish_rows(sketch.sums)
+        sides = [partial(weighted_order_statistics, x, sketch.sums[1]) for x in sketch.edges]
+        if level is not None and is_uneven(sketch.sums):
+            least, most = (exact.read(at, int(n), rows, None)[0] for at in sides)
+            rows = _rows_beyond(sketch, (least, most), exact.q, level)
+        (least, low, _), (most, _, high) = (exact.read(at, int(n), rows, level) for at in sides)
+        return [n, rows, least, most, min(low, least), max(high, most)]
 
 
 def _rows_beyond(sketch: Sketch, cut: tuple[float, float], q: float, level: float) -> float:

@@ -90,10 +90,6 @@ class ClassShares:
         return self.total(mass * formula(self.share)) / self.total(mass)
 
 
-def _estimates(value: Array, view: View, per_class: bool) -> Estimates:
-    return Estimates(value, value * np.nan, "none", labels=view.classes if per_class else None)
-
-
 @dataclass(frozen=True)
 class OfShares(Estimator):
     """A formula of the classes' shares."""
@@ -109,7 +105,7 @@ class OfShares(Estimator):
         """The value in each group."""
         spec = ClassWeights()
         shares = view.shared(spec, lambda: ClassShares(view.summary(spec), view))
-        return _estimates(self.formula(shares), view, self.per_class)
+        return Estimates.bare(self.formula(shares), view.classes if self.per_class else None)
 
 
 def prevalence(curve: OfCurve, _: Options) -> Estimator:
@@ -144,13 +140,14 @@ class BestClass(Estimator):
         shares = view.shared((spec, "shares"), lambda: ClassShares(truths, view, weight_row=1))
         average = "table" if asked == "table" else view.average(asked)
         if average in ("binary", "none"):
-            return _estimates(shares.averaged(self._of_share, average), view, average == "none")
+            labels = view.classes if average == "none" else None
+            return Estimates.bare(shares.averaged(self._of_share, average), labels)
         commonest = shares.total(shares.code * (shares.places() == 0)).astype(np.int64)
-        labels = np.array([counts.labels[0], commonest[view.grouping.group[counts.cell]]])
-        constant = {spec.key: Counts(counts.cell, labels, counts.sums)}
+        pairs = np.array([counts.labels[0], commonest[view.grouping.group[counts.cell]]])
+        constant = {spec.key: Counts(counts.cell, pairs, counts.sums)}
         seen = replace(view, summaries=constant, level=None, single=False, _shared={})
         value = self.metric.estimate(seen, model).value
-        return _estimates(value if self.commonest_is_best else value * np.nan, view, False)
+        return Estimates.bare(value if self.commonest_is_best else value * np.nan)
 
     def _of_share(self, share: Array) -> Array:
         none, rest = 0 * share, 1 - share

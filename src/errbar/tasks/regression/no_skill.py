@@ -96,8 +96,7 @@ class OfMeans(Estimator):
     def estimate(self, view: View, model: int) -> Estimates:
         """The value in each group."""
         pooled = Pooled(view.summary(self.moments), replace(view, single=False))
-        value = self.formula(*pooled.means)
-        return Estimates(value, value * np.nan, "none")
+        return Estimates.bare(self.formula(*pooled.means))
 
 
 @dataclass(frozen=True)
@@ -131,7 +130,7 @@ class _Variance(Estimator):
         group, size = view.grouping.group, view.grouping.size
         moments = view.summary(self.spread).by(group, size).padded(size)
         value = moments.products[:, 0, 0] / moments.sizes[:, W1]
-        return Estimates(self.then(value) if self.then else value, value * np.nan, "none")
+        return Estimates.bare(self.then(value) if self.then else value)
 
 
 def variance_of(term: Term) -> Callable[[Mean, Options], Estimator]:
