@@ -10,7 +10,7 @@ import re
 import textwrap
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from numbers import Integral, Real
 from typing import Annotated, Any, Literal, TypeAlias, TypedDict, TypeVar, cast, get_args
 
@@ -484,6 +484,7 @@ class Verbatim(str):
     __repr__ = str.__str__
 
 
+@cache
 def parameter(name: str, default: Any = inspect.Parameter.empty) -> inspect.Parameter:
     """An option as a keyword of a function."""
     text = re.sub(r"typing\.|collections\.abc\.", "", inspect.formatannotation(TYPES[name]))

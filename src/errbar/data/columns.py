@@ -1,6 +1,7 @@
 """Other libraries' columns, brought to NumPy without importing those libraries."""
 
 import math
+import sys
 from collections.abc import Callable, Mapping, Set
 from decimal import Decimal
 from functools import cache
@@ -37,7 +38,8 @@ def adapt(values: Any, what: str) -> Any:
         if not hasattr(type(values), "detach"):  # A loop's tensors are spared these questions.
             if series := plain_series(values):
                 return series[0]
-            if frames().is_polars_series(values) or _is_arrow(values):
+            polars = sys.modules.get("polars")  # Files come as these, and are spared Narwhals.
+            if (polars and isinstance(values, polars.Series)) or _is_arrow(values):
                 return _from_polars(values, what)
             if is_pandas(values):
                 return _from_pandas(values, what)
@@ -56,7 +58,7 @@ def adapt(values: Any, what: str) -> Any:
 
 def plain_series(values: Any) -> tuple[Array, Any] | None:
     """The values and any index of a pandas or Polars series of numbers that NumPy can view."""
-    pandas, polars = frames().get_pandas(), frames().get_polars()
+    pandas, polars = sys.modules.get("pandas"), sys.modules.get("polars")
     if pandas and type(values) is pandas.Series:
         plain = isinstance(dtype := values.dtype, np.dtype) and dtype.kind in "biuf"
         return (values.to_numpy(), values.index) if plain else None
@@ -82,8 +84,8 @@ def unadapted(values: Any, what: str) -> Any:
 
 def is_pandas(values: Any) -> bool:
     """Whether this is a pandas series, index or extension array."""
-    pandas = frames().get_pandas()
-    return bool(pandas) and isinstance(
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(
         values, pandas.Series | pandas.Index | pandas.api.extensions.ExtensionArray
     )
 
