@@ -55,6 +55,12 @@ def test_a_constant_truth_has_no_variance_to_explain(either_path, function):
         assert math.isnan(function(np.full(ROWS, 0.1), NOISE, weight=WEIGHT))
 
 
+@pytest.mark.parametrize("metrics", ["r2", "rmse", "rmse,median_ae"])
+def test_a_report_checks_the_predictions_beside_terms_of_the_truth(compiled, metrics):
+    with pytest.raises(eb.InputError, match=f"no value .* row {ROWS - 1}"):
+        eb.evaluate(truth=NOISE, pred=np.r_[NOISE[:-1], np.nan], metrics=metrics)
+
+
 @pytest.mark.parametrize("bad", [2, -1, 1 << 32, -(1 << 63)])
 @pytest.mark.parametrize("function", [eb.log_loss, eb.hinge])
 def test_a_late_label_that_is_no_class_is_refused(compiled, function, bad):

@@ -21,11 +21,11 @@ from errbar.reports.wording import option_text, series
 from errbar.summaries.base import Spec, Summary
 from errbar.summaries.moments import Term
 from errbar.tasks.classification import shapes
+from errbar.tasks.classification.columns import ClassColumns
 from errbar.tasks.classification.histograms import SCORE_HISTOGRAM
 from errbar.tasks.classification.metrics.margin import hinge
 from errbar.tasks.classification.metrics.probability import mean_log_loss
 from errbar.tasks.classification.schema import ClassSchema, threshold_of
-from errbar.tasks.classification.usual import ClassColumns
 from errbar.tasks.classification.validation import ClassValidator
 
 _PER_CLASS = ["per_class_accuracy", "precision(average=none)", "f1(average=none)"]

@@ -18,8 +18,8 @@ from errbar.inputs.columns import Columns
 from errbar.metrics.registry import BoundMetric, Spreading
 from errbar.options import SINGLE_COLUMNS, Options
 from errbar.reports.wording import option_text, series
+from errbar.tasks.classification.columns import ClassColumns
 from errbar.tasks.classification.task import CLASSIFICATION
-from errbar.tasks.classification.usual import ClassColumns
 from errbar.tasks.multilabel.by_row import BySample, WholeRows
 from errbar.tasks.multilabel.metrics import LABEL_RANKINGS
 from errbar.tasks.multilabel.validation import LabelSchema, LabelValidator, infer_labels, thresholds

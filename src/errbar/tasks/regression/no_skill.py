@@ -23,9 +23,9 @@ Options: TypeAlias = Mapping[str, Any]
 Best: TypeAlias = Callable[[Array, Array | None], float]
 
 
-def _truth(rows: Rows, model: int) -> Rowwise:
-    """The predictions go along, so that a fused pass checks them too."""
-    return Rowwise(first, rows.truth, rows.predictions[model].values)
+def _truth(rows: Rows, _: int) -> Rowwise:
+    """It never comes alone: a loss, which is summarised first, checks the predictions."""
+    return Rowwise(first, rows.truth, rows.truth)
 
 
 TRUTH = Term(_truth, fusable=True)
