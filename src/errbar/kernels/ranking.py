@@ -1,5 +1,6 @@
 """The top of many lists at once."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,6 @@ from errbar.kernels.compiler import Kernel, jitable, larger, reduction, smaller
 from errbar.kernels.extent import in_order
 from errbar.kernels.policy import compiled
 
-_FEW = 2000  # Below this many values, `argsort` beats the several calls that avoid it.
 _SHORT = 16  # Below this many values, ordering them all beats first finding a floor.
 _COUNTED = 96  # Up to this many values, counting each one's place beats a sort that branches.
 _LEVELS = 16  # Up to this many distinct values, a pass over the list for each beats a sort.
@@ -39,6 +39,7 @@ def top_rows(bounds: Array, longest: int, values: Array, depth: int, carried: Ar
 
     They go down to `depth`, and on through any tie there.
     """
+    ties: Array | None
     if compiled():
         size, ends = len(values) + 1, np.zeros(len(bounds), np.int64)
         columns: tuple[Array, ...] = np.empty(size, np.int64), np.empty(size, bool), np.empty(size)
@@ -47,12 +48,12 @@ def top_rows(bounds: Array, longest: int, values: Array, depth: int, carried: Ar
         rows, ties, carried = (column[: ends[-1]] for column in columns)
     else:
         if 0 < len(values) == longest * (len(bounds) - 1):
-            ends, rows = _top_of_matrix(bounds, values.reshape(-1, longest), depth)
+            ends, rows, distinct = _top_of_matrix(bounds, values.reshape(-1, longest), depth)
         else:
-            ends, rows = _top_of_any(bounds, values, depth)
-        ties = _settle_ties(ends, rows, values)
+            (ends, rows), distinct = _top_of_any(bounds, values, depth), False
+        ties = None if distinct else _settle_ties(ends, rows, values)
         carried = carried[rows].astype(np.float64, copy=False)
-    if np.count_nonzero(ties):
+    if ties is not None and np.count_nonzero(ties):
         return Top(ends, longest_of(ends), rows, ties, carried)
     return Top(ends, min(longest, depth), rows, None, carried)
 
@@ -63,7 +64,7 @@ def top_grades(bounds: Array, longest: int, grades: Array, depth: int) -> tuple[
     One that is below 0 may come back as 0.
     """
     if even := 0 < len(grades) == longest * (len(bounds) - 1):
-        ends = _even_bounds(len(bounds) - 1, min(longest, depth))
+        ends = even_bounds(len(bounds) - 1, min(longest, depth))
     else:
         ends = np.concatenate(([0], np.minimum(np.diff(bounds), depth).cumsum()))
     if compiled():
@@ -72,13 +73,18 @@ def top_grades(bounds: Array, longest: int, grades: Array, depth: int) -> tuple[
         if _top_levels(bounds, grades.view(np.int64), ends, best.view(np.int64)):
             return ends, best
     if even:
-        return ends, np.sort(grades.reshape(-1, longest))[:, : -depth - 1 : -1].ravel()
+        (rising := grades.reshape(-1, longest).copy()).sort()
+        return ends, rising[:, : -depth - 1 : -1].ravel()
     top = top_rows(bounds, longest, grades.astype(np.float64, copy=False), depth, grades)
     return ends, top.carried[(top.bounds - ends)[:-1].repeat(np.diff(ends)) + np.arange(ends[-1])]
 
 
-def _even_bounds(count: int, width: int) -> Array:
-    return np.arange(0, count * width + 1, width)
+@lru_cache(maxsize=4)
+def even_bounds(count: int, width: int) -> Array:
+    """The bounds of a matrix's rows. Batches mostly have one shape, and so share them."""
+    bounds = np.arange(0, count * width + 1, width)
+    bounds.flags.writeable = False
+    return bounds
 
 
 def _settle_ties(bounds: Array, rows: Array, values: Array) -> Array:
@@ -92,44 +98,46 @@ def _settle_ties(bounds: Array, rows: Array, values: Array) -> Array:
     return ties[:-1]
 
 
-def _top_of_matrix(bounds: Array, values: Array, depth: int) -> tuple[Array, Array]:
+def _top_of_matrix(bounds: Array, values: Array, depth: int) -> tuple[Array, Array, bool]:
+    """The bounds and the rows of the top, and whether those are known to have no tie."""
     (count, width), flat = values.shape, values.ravel()
-    ends = _even_bounds(count, min(depth, width))
+    ends = even_bounds(count, min(depth, width))
     if 3 * depth > width:
-        order = _rising_order(bounds, values)
-        if depth < width and np.count_nonzero(flat[order[:, -depth]] == flat[order[:, -depth - 1]]):
-            return _cut(bounds, order[:, ::-1].ravel(), flat, depth)
-        return ends, order[:, : -depth - 1 : -1].ravel()
+        order, distinct = _rising_order(bounds, values)
+        cuts = depth < width and not distinct
+        if cuts and (flat[order[:, -depth]] == flat[order[:, -depth - 1]]).any():
+            return *_cut(bounds, order[:, ::-1].ravel(), flat, depth), False
+        return ends, order[:, : -depth - 1 : -1].ravel(), distinct
     rows = np.flatnonzero(values >= np.sort(values)[:, -depth, None])
     if len(rows) == count * depth:
-        ends, order = _top_of_matrix(ends, flat[rows].reshape(count, depth), depth)
+        ends, order, distinct = _top_of_matrix(ends, flat[rows].reshape(count, depth), depth)
     else:
-        ends, order = _top_of_any(rows.searchsorted(bounds), flat[rows], depth)
-    return ends, rows[order]
+        (ends, order), distinct = _top_of_any(rows.searchsorted(bounds), flat[rows], depth), False
+    return ends, rows[order], distinct
 
 
-def _rising_order(bounds: Array, values: Array) -> Array:
-    """Each row's places in the flattened matrix, by rising value.
+def _rising_order(bounds: Array, values: Array) -> tuple[Array, bool]:
+    """Each row's places in the flat matrix by rising value, and whether it is known to have no tie.
 
     Sorting takes under half as long as `argsort`, so each place rides in its value's last bits.
     That can swap values which differ in no others, and their rows are sorted again.
     """
-    if values.size < _FEW:
-        return values.argsort() + bounds[:-1, None]
-    flat, last_bits = values.ravel(), (1 << values.size.bit_length()) - 1
-    keys = in_order(flat.view(np.int64))
-    keys &= ~last_bits
-    keys |= np.arange(len(keys))
-    order = keys.reshape(values.shape)
+    flat, width, last_bits = values.ravel(), values.shape[1], (1 << values.size.bit_length()) - 1
+    places = in_order(flat.view(np.int64))
+    places &= ~last_bits
+    places |= np.arange(len(places))
+    order = places.reshape(-1, width)
     order.sort()
-    keys &= last_bits
-    ranked = flat[keys]
-    falls = ranked[1:] < ranked[:-1]
-    falls[values.shape[1] - 1 :: values.shape[1]] = False
-    if np.count_nonzero(falls):
-        swapped = np.unique(np.flatnonzero(falls) // values.shape[1])
+    places &= last_bits
+    ranked = flat[places]
+    rises = ranked[1:] > ranked[:-1]
+    rises[width - 1 :: width] = True
+    if np.count_nonzero(rises) == len(rises):
+        return order, True
+    if len(falls := np.flatnonzero((ranked[1:] < ranked[:-1]) & ~rises)):
+        swapped = np.unique(falls // width)
         order[swapped] = values[swapped].argsort() + bounds[swapped, None]
-    return order
+    return order, False
 
 
 def _top_of_any(bounds: Array, values: Array, depth: int) -> tuple[Array, Array]:
@@ -170,16 +178,25 @@ def _floor(values: Array, depth: int, room: Array) -> float:
 
 
 @jitable
+def _put(order: Array, place: int, row: int) -> None:
+    """Put a row in its place, or after the earlier ones that it ties with."""
+    while order[place] >= 0:
+        place += 1
+    order[place] = row
+
+
+@jitable
 def _order_by_counting(keys: Array, order: Array) -> None:
     for place in range(len(keys)):
         order[place] = -1
-    for own in range(len(keys)):
-        key, place = keys[own], 0
+    for own in range(0, len(keys), 2):  # Two at a time share the cost of starting a short loop.
+        key, next_key, place, next_place = keys[own], keys[min(own + 1, len(keys) - 1)], 0, 0
         for other in range(len(keys)):
             place += keys[other] > key
-        while order[place] >= 0:
-            place += 1
-        order[place] = own
+            next_place += keys[other] > next_key
+        _put(order, place, own)
+        if own + 1 < len(keys):
+            _put(order, next_place, own + 1)
 
 
 @jitable

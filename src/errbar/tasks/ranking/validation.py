@@ -14,6 +14,7 @@ from errbar.data.source import Batch, Column
 from errbar.data.validation import Table, Validator
 from errbar.errors import InputError, counted, listing, quote
 from errbar.kernels.extent import extent
+from errbar.kernels.ranking import even_bounds
 from errbar.notes import Note, Severity
 from errbar.tasks.ranking.lists import Lists, Ranked, as_scores
 from errbar.tasks.ranking.metrics.conventions import QUERIES
@@ -106,7 +107,7 @@ class QueryValidator(Validator):
                 "row a query, as in [[3, 0, 1]]"
             )
         width = grades.shape[1]
-        judged = Ranked(np.arange(0, grades.size + 1, width), _flat(grades), None, width)
+        judged = Ranked(even_bounds(len(grades), width), _flat(grades), None, width)
         least, most = extent(judged.grades)
         if not -np.inf < least <= most < np.inf:
             require_finite(grades, str(truth), table.locate)
