@@ -39,23 +39,22 @@ def with_seconds(source: Source, cut: Mapping[str, bool]) -> Source:
 
 
 def _kind(source: Source, column: Column) -> str:
+    def kind(head: Batch) -> str:
+        if dates.time_values(head, column).dtype.is_temporal():
+            return "times"
+        head.read(column)
+        return "numbers"
+
     try:
-        return source.first([column], partial(_kind_in, column))
+        return source.first([column], kind)
     except InputError:  # Any fault but that of not being a number comes up again as text.
         return "text"
-
-
-def _kind_in(column: Column, batch: Batch) -> str:
-    if dates.time_values(batch, column).dtype.is_temporal():
-        return "times"
-    batch.read(column)
-    return "numbers"
 
 
 def _format(source: Source, column: Column, by_calendar: bool) -> str:
     """The one format that all of a column bears out."""
     formats = [x for x in dates.FORMATS if not (by_calendar and x == DURATION)]
-    likely = source.first([column], partial(_likely, column, formats))
+    likely = source.first([column], lambda x: dates.likely_formats(_values(x, column), formats))
     if len(likely) < 2 and not any("%y" in x for x in likely):
         return next(iter(likely), ISO)  # A value that does not fit is refused when it is read.
     strays = source.reduce([column], partial(_strays, column, likely), _earliest)
@@ -77,11 +76,6 @@ def _values(batch: Batch, column: Column) -> pl.Series:
     if values.dtype == pl.String and (values.str.len_bytes() == len("2024-03")).any():
         return values.str.replace(r"^(\d{4}-\d\d)$", "${1}-01")
     return values
-
-
-def _likely(column: Column, formats: Sequence[str], batch: Batch) -> list[str]:
-    sample = _values(batch, column).drop_nulls().head(dates.SAMPLE_ROWS)
-    return dates.likely_formats(sample, formats) if len(sample) else []
 
 
 def _strays(column: Column, formats: Sequence[str], source: Source) -> dict[str, str]:

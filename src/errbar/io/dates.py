@@ -58,8 +58,10 @@ def time_values(batch: Batch, column: Column) -> pl.Series:
     return values
 
 
-def likely_formats(sample: pl.Series, formats: Sequence[str]) -> list[str]:
-    """The formats that read most of some values. ISO dates suit any, so they take the first."""
+def likely_formats(values: pl.Series, formats: Sequence[str]) -> list[str]:
+    """The formats that read most of the first values. ISO dates suit any, so take the first."""
+    if not len(sample := values.drop_nulls().head(SAMPLE_ROWS)):
+        return []
     if _is_compact(formats[0]) and not parsed_seconds(sample, formats[0]).has_nulls():
         return [formats[0]]
     if sample.dtype == pl.String:
