@@ -68,6 +68,8 @@ class Queries(NamedTuple):
 
 def share(part: Array, whole: Array) -> Array:
     """`part / whole`, and 0 where the whole is."""
+    if np.count_nonzero(whole) == len(whole):  # Dividing under a mask takes three times as long.
+        return part / whole
     return np.divide(part, whole, out=np.zeros(len(part)), where=whole > 0)
 
 
