@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from errbar.api.functions import compute
-from errbar.arrays import Array
+from errbar.data.shapes import dense
 from errbar.errors import InputError
 from errbar.metrics.custom import as_bound
 from errbar.metrics.parsing import parse
@@ -31,16 +31,15 @@ class Scorer:
     def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
         bound = _bound(self.metric)
         metric = bound.metric
-        y = _dense(y)
-        multilabel = y.shape[1:] not in ((), (1,)) and hasattr(estimator, "classes_")
+        classifies = hasattr(estimator, "classes_")
+        multilabel = classifies and np.shape(y)[1:] not in ((), (1,))
+        y = y if multilabel and hasattr(y, "tocsr") else dense(y)
         options: dict[str, Any] = {"truth": y, "weight": sample_weight, "level": None}
         options |= self._response(bound, estimator, X, multilabel)
         if multilabel:
             options["task"] = MULTILABEL.name
         elif bound.is_own:
-            options["task"] = (
-                CLASSIFICATION if hasattr(estimator, "classes_") else REGRESSION
-            ).name
+            options["task"] = (CLASSIFICATION if classifies else REGRESSION).name
         if metric.family is LABELS and not (multilabel or bound.options.get("weighting")):
             # A fold that lacks a class must not turn a macro average into a binary one.
             options["classes"] = np.union1d(getattr(estimator, "classes_", y), y)
@@ -89,7 +88,8 @@ class Scorer:
         if multilabel and kind == "proba" and isinstance(values, list):  # A matrix for each label.
             pairs = zip(values, estimator.classes_, strict=True)
             values = np.column_stack([x[:, own == 1].sum(axis=1) for x, own in pairs])
-        values = _dense(values)
+        if not (multilabel and kind == "pred" and hasattr(values, "tocsr")):
+            values = dense(values)
         if multilabel:
             return {kind: values}
         if kind == "pred":
@@ -106,10 +106,6 @@ class Scorer:
             elif metric.name in ("hinge", "roc_auc"):  # Either class gives the same value.
                 positive = classes[1]
         return {kind: values, "classes": classes, "positive": positive}
-
-
-def _dense(values: Any) -> Array:
-    return values.toarray() if hasattr(values, "toarray") else np.asarray(values)
 
 
 def _bound(metric: Any) -> BoundMetric:

@@ -61,13 +61,14 @@ class _Planned:
         if size > self._batch_rows:
             state = executor.fold(plan, MemorySource(arrays), lent=True)
             with running(repays_reading(state.kept_bytes)):
-                return self._read(state, notes)
+                return self.read(state, notes)
         batch = Batch({x: arrays[x.name] for x in plan.validator.wanted}, size, at_row)
         with running(repays_compiler(size * self._width)):
-            return self._read(summarise(plan, batch, lent=True), notes)
+            return self.read(summarise(plan, batch, lent=True), notes)
 
-    def _read(self, state: State, notes: Sequence[Note]) -> Answer:
-        plan, (bound,), last = self._plan, self._plan.metrics, self._last
+    def read(self, state: State, notes: Sequence[Note]) -> Answer:
+        """The answer for a state."""
+        plan, last = self._plan, self._last
         if last and last[0] == state.labels and dict.__eq__(last[1], state.tallies):
             plan.task.check_whole(plan.request, plan.metrics, state.summaries)
         else:
@@ -75,8 +76,13 @@ class _Planned:
             blank = Slicer(plan, state).view(Grouping(ONLY_CELL, 1), self._level).of({})
             own = list(input_notes(plan, state, blank.classes))
             last = self._last = state.labels, dict(state.tallies), blank, own
-        view, estimator, notes = last[2].of(state.summaries), bound.estimator, [*notes, *last[3]]
-        if isinstance(estimator, Tabulation):
+        view, notes = last[2].of(state.summaries), [*notes, *last[3]]
+        if len(plan.metrics) == 1:
+            return self._of_metric(plan.metrics[0], view, notes)
+        return [self._of_metric(bound, view, notes)[0] for bound in plan.metrics], notes
+
+    def _of_metric(self, bound: BoundMetric, view: View, notes: Sequence[Note]) -> Answer:
+        if isinstance(estimator := bound.estimator, Tabulation):
             return estimator.matrices(view, 0)[0], notes
         estimates = estimator.estimate(view, 0)
         return _answer(estimates.labels, finished(estimates, bound, self._level), notes)
@@ -92,10 +98,12 @@ class _Plans(NamedTuple):
 _kept: dict[Hashable, _Plans] = {}
 
 
-def answer(bound: BoundMetric, given: Mapping[str, Any]) -> Answer:
-    """One metric of some arrays, given the options."""
+def answer(bound: BoundMetric, given: Mapping[str, Any], *others: BoundMetric) -> Answer:
+    """One metric of some arrays, given the options. With `others`, a list from the one pass."""
     try:
         kind, arrays, size, notes = _sorted_out(bound, given)
+        if kind and others:
+            kind = kind, *((x.metric, *x.options.items()) for x in others)
         if plans := _kept.get(kind):
             labels = None
             if plans.by_labels and size > BATCH_ROWS:  # The validator holds the rest to these.
@@ -108,9 +116,9 @@ def answer(bound: BoundMetric, given: Mapping[str, Any]) -> Answer:
     except (InputError, UncheckedError):
         kind = None
     try:
-        return _general(bound, given, kind, lent=True)
+        return _general([bound, *others], given, kind, lent=True)
     except UncheckedError:  # A check that was left to the reader of the lent rows has failed.
-        return _general(bound, given, None, lent=False)
+        return _general([bound, *others], given, None, lent=False)
 
 
 def _sorted_out(
@@ -147,8 +155,10 @@ def _sorted_out(
     return tuple(kind), arrays, source.rows or 0, source.notes
 
 
-def _general(bound: BoundMetric, given: Mapping[str, Any], kind: Hashable, *, lent: bool) -> Answer:
-    evaluation = Evaluation.of({**given, "metrics": bound, "pictures": False})
+def _general(
+    bounds: list[BoundMetric], given: Mapping[str, Any], kind: Hashable, *, lent: bool
+) -> Answer:
+    evaluation, bound = Evaluation.of({**given, "metrics": bounds, "pictures": False}), bounds[0]
     source, request, notes = evaluation.open(None)
     if len(request.models) > 1:
         raise InputError(f"{bound.metric.function} measures one model; use `compare` for several")
@@ -160,12 +170,18 @@ def _general(bound: BoundMetric, given: Mapping[str, Any], kind: Hashable, *, le
 
     plan, state = executor.read(source, request, planner, lent=lent)
     run, level = Run(plan, state.noting(notes)), evaluation.options["level"]
-    findings = find(run, level)
     arrays = {name for name, x in given.items() if name in _ARRAYS and x is not None}
     simple = type(source) is MemorySource and set(source.columns) == arrays and not source.paths
-    simple = simple and all(reading != "raw" for _, reading in plan.validator.wanted)
-    if kind and simple and not (plan.schema.axes or notes or request.keys or bound.is_own):
+    # A task decodes its raw columns, and only in a matrix does that not rest on the values.
+    raw = (given[name] for name, reading in plan.validator.wanted if reading == "raw")
+    simple = simple and all(type(x) is np.ndarray and x.ndim == 2 for x in raw)
+    simple = simple and bool(plan.schema.outputs or not plan.schema.axes)
+    if kind and simple and not (notes or request.keys or bound.is_own):
         _keep(kind, profiles[-1], _Planned(plan, level))
+    if bounds[1:]:
+        with np.errstate(all="ignore"):
+            return _Planned(plan, level).read(run.state, ())
+    findings = find(run, level)
     if findings.matrices:
         return findings.matrices[0].matrix, findings.notes
     labels = [result.label for result in findings.results]

@@ -49,8 +49,8 @@ def unpaired_runs(
         return {name: _saved(evaluation, name, table) for name, table in tables.items()}, sources
     runs, sources, options = {}, [], updated(evaluation.options, {"pictures": False})
     each = {**predictions(options), "threshold": options["threshold"]}
-    by_label = evaluation.task and evaluation.task.parts[0] == "label"  # A list is one a label.
-    if isinstance(listed := each["threshold"], tuple) and not by_label:
+    by_part = evaluation.task and evaluation.task.thresholds_by_part
+    if isinstance(listed := each["threshold"], tuple) and not by_part:
         each["threshold"] = InOrder({str(k): x for k, x in enumerate(listed)})
     for name, table in tables.items():
         own = {option: _own(option, x, [*tables], name) for option, x in each.items()}

@@ -82,7 +82,10 @@ class Flattening:
     def flattened(self, batch: Batch, wanted: Sequence[Column]) -> tuple[Batch, Array]:
         """The batch of positions, and the bounds of each row's. The first column sets them."""
         lead = self._spread(batch, wanted[0])
-        bounds = np.concatenate([[0], np.cumsum(np.broadcast_to(lead.lengths, batch.size))])
+        if isinstance(lead.lengths, int):
+            bounds = np.arange(batch.size + 1) * lead.lengths
+        else:
+            bounds = np.concatenate([[0], np.cumsum(lead.lengths)])
         locate = partial(_place, batch.locate, bounds, lead.shape, self.outputs)
         columns = {wanted[0]: lead.values}
         for column in wanted[1:]:
@@ -148,9 +151,9 @@ def by_class_of(
 
 def columns_by_output(field: Field | None, outputs: Sequence[Label]) -> list[int] | None:
     """Which column has each output's name, with a prefix or suffix that they all share if any."""
-    names, headers = [as_text(x) or "" for x in outputs], (field and field.headers) or ()
-    if not names or len(headers) != len(names):
+    if not outputs or len(headers := (field and field.headers) or ()) != len(outputs):
         return None
+    names = [as_text(x) or "" for x in outputs]
     place = {header: k for k, header in enumerate(headers)}
     for header in (x for x in sorted(headers, key=len) if names[0] in x):
         for before, _, after in (header.partition(names[0]), header.rpartition(names[0])):
@@ -194,7 +197,7 @@ def _repeated(values: Labels | Array, lengths: Array | int) -> Labels | Array:
 
 def _check_alike(batch: Batch, *pair: tuple[Column, _Spread]) -> None:
     (one, first), (other, second) = pair
-    uneven = np.ndim(first.lengths) or np.ndim(second.lengths)
+    uneven = not (isinstance(first.lengths, int) and isinstance(second.lengths, int))
     if uneven and (differ := first.lengths != second.lengths).any():  # type: ignore[union-attr]
         row = int(np.argmax(differ))
         a, b = (np.broadcast_to(x.lengths, batch.size)[row] for x in (first, second))

@@ -47,7 +47,19 @@ class PositionRows(Rows):
     @cached_property
     def lengths(self) -> Array:
         """How many positions each unit has."""
-        return np.diff(self.bounds)
+        return self.bounds[1:] - self.bounds[:-1]
+
+    @cached_property
+    def is_whole(self) -> bool:
+        """Whether every unit has all its outputs, so that the positions make a matrix."""
+        return self.size == len(self.lengths) * self.outputs
+
+    @cached_property
+    def is_even(self) -> bool:
+        """Whether they do, and those of each unit have one weight."""
+        if self.weight is None or not self.is_whole:
+            return self.is_whole
+        return np.array_equal(self.weight, self.weight[:: self.outputs].repeat(self.outputs))
 
     @cached_property
     def unit(self) -> Array:
@@ -58,15 +70,13 @@ class PositionRows(Rows):
     def output(self) -> Array:
         """Each position's output."""
         every = np.arange(self.outputs, dtype=code_type(self.outputs))
-        return (
-            np.tile(every, len(self.lengths))
-            if self.kept is None
-            else every[self.kept % self.outputs]
-        )
+        if self.kept is None or self.is_whole:
+            return np.tile(every, len(self.lengths))
+        return every[self.kept % self.outputs]
 
     def places(self, positions: Array) -> tuple[Array, Array]:
         """The unit and the output of some positions."""
-        if self.kept is not None:
+        if not self.is_whole:
             return self.unit[positions], self.output[positions]
         unit = positions // self.outputs
         return unit, positions - unit * self.outputs
@@ -88,11 +98,8 @@ class PositionRows(Rows):
         units = UnitRows(len(starts), np.empty(0), [], self.unit_place, positions=self)
         units.weight = None if self.weight is None else self.totals(self.weight) / self.lengths
         units.cell = None if self.cell is None else self.cell[starts]
-        units.cells, units.frequency, units.ids = (
-            self.cells,
-            self.frequency,
-            self.ids and self.ids[starts],
-        )
+        units.cells, units.frequency = self.cells, self.frequency
+        units.ids = self.ids and self.ids[starts]
         return units
 
     @cached_property
@@ -108,11 +115,9 @@ class PositionRows(Rows):
     def by_output(self) -> Split:
         """With a part for each output in each cell."""
         cell, output = np.divmod(np.arange(self.cells.size * self.outputs), self.outputs)
-        part = (
-            self.output
-            if self.cell is None
-            else self.cell.astype(np.int64) * self.outputs + self.output
-        )
+        part = self.output
+        if self.cell is not None:
+            part = self.cell.astype(np.int64) * self.outputs + part
         return self._split(part, cell, output)
 
     def _split(self, part: Array, cell: Array, key: Array) -> Split:
@@ -129,8 +134,11 @@ class UnitRows(Rows):
     shared: dict[object, Array] = field(default_factory=dict)
 
 
+_FIELDS = [x.name for x in fields(Rows)]
+
+
 def _fields_of(rows: Rows) -> dict[str, Any]:
-    return {x.name: getattr(rows, x.name) for x in fields(Rows)}
+    return {name: getattr(rows, name) for name in _FIELDS}
 
 
 class PositionValidator(Validator):
@@ -153,22 +161,25 @@ class PositionValidator(Validator):
             raise InputError(
                 f"{keys[0]} has several values a row here, but had one in earlier rows"
             )
-        outputs = len(self.schema.outputs)
-        if outputs and (np.diff(bounds) != outputs).any():
-            row = int(np.argmax(np.diff(bounds) != outputs))
+        outputs, lengths = len(self.schema.outputs), bounds[1:] - bounds[:-1]
+        if outputs and (lengths != outputs).any():
+            row = int(np.argmax(lengths != outputs))
             raise InputError(
-                f"{self.request.truth} has {bounds[row + 1] - bounds[row]} values at "
+                f"{self.request.truth} has {lengths[row]} values at "
                 f"{batch.locate(row)}, but had {outputs} in earlier rows"
             )
         rows = self.inner.validate(flat)
-        bounds = bounds if rows.kept is None else rows.kept.searchsorted(bounds)
-        (units,) = np.diff(bounds).nonzero()
+        units: Any = range(batch.size)
+        if rows.kept is not None or not outputs:
+            bounds = bounds if rows.kept is None else rows.kept.searchsorted(bounds)
+            (units,) = np.diff(bounds).nonzero()
+            bounds = np.append(bounds[units], rows.size)
         rows.tallies["read"], rows.tallies["positions"] = batch.size, rows.size
         rows.tallies["empty_units"] = batch.size - len(units)
         locate = batch.locate
         return PositionRows(
             **_fields_of(rows),
-            bounds=np.append(bounds[units], rows.size),
+            bounds=bounds,
             outputs=outputs,
             unit_place=lambda unit: locate(int(units[unit])),
         )

@@ -86,6 +86,11 @@ def strided(values: Any, what: str) -> Any:
     return values.to_dense() if "torch.sparse" in str(getattr(values, "layout", "")) else values
 
 
+def dense(values: Any) -> Array:
+    """A SciPy sparse matrix, or anything else that NumPy reads, as an array."""
+    return values.toarray() if hasattr(values, "toarray") else np.asarray(values)
+
+
 def from_tensor(values: Any, what: str) -> Array:
     """A tensor, or another library's array, as NumPy's."""
     if hasattr(values, "detach"):

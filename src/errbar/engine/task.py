@@ -40,6 +40,7 @@ class Task:
         usual: How its columns are found when none is named.
         schema: The type of its schema.
         defaults: The metrics to report when none is named.
+        thresholds_by_part: Whether a list of thresholds has one for each part, and not each model.
         plots_rows: Whether its plots are drawn from the pooled rows, and not from its metrics.
     """
 
@@ -53,6 +54,7 @@ class Task:
     usual = UsualColumns()
     schema: type[Schema] = Schema
     defaults: Sequence[str] = ()
+    thresholds_by_part = False
     plots_rows = True
 
     def open(self, data: Any, options: Options) -> Input:

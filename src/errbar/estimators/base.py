@@ -121,7 +121,7 @@ class View:
 
     def each(self, values: Array) -> Each:
         """An array whose first axis is the groups, with that axis last or, if `single`, gone."""
-        return values[0] if self.single else np.moveaxis(values, 0, -1)
+        return values[0] if self.single else values.transpose(*range(1, values.ndim), 0)
 
     def summary(self, spec: Spec[S]) -> S:
         """The summary that a spec built."""

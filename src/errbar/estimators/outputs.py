@@ -4,7 +4,7 @@ An average is a fixed formula of the rows, and its outputs are not a sample. Its
 arms of theirs (MOVER), given how the rows' influences on them are correlated.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, cast
 
@@ -137,9 +137,14 @@ class _OfOutputs(InScope):
         traced = self.by.average != "none"
         return view.shared((ByOutput, traced), by_output)
 
+    @property
+    def _key(self) -> Hashable:
+        """Several averages of one rate share their work."""
+        return self.within if isinstance(self.within, OfConfusion) else id(self)
+
     def _each(self, view: View, model: int) -> Estimates:
         inner = self._inner(view, (model,))
-        return view.shared((id(self), model), lambda: self.within.estimate(inner, model))
+        return inner.shared((self._key, model), lambda: self.within.estimate(inner, model))
 
     def _weights(self, view: View, values: Array) -> tuple[Array, Array]:
         """`[group, output]` shares of the average and, if weighted, Kish's n of the positives."""
@@ -187,7 +192,9 @@ class _OfOutputs(InScope):
         norms = np.sqrt(inner.grouping.dependence.squares(influences))
         if spec:
             scatter, group = view.summary(spec), view.grouping.group
-            coefficients, of_size = self._coefficients(view, models, spec)
+            coefficients, of_size = inner.shared(
+                (self._key, models), lambda: self._coefficients(view, models, spec)
+            )
 
         def squares(scale: Array) -> Array:
             if spec:

@@ -1,5 +1,7 @@
 """Products of a sparse matrix: with itself, and with a vector."""
 
+from typing import Any
+
 import numpy as np
 
 from errbar.arrays import Array
@@ -38,27 +40,27 @@ def _add_products(
             other = out_before[other]
 
 
-def gram_of_codes(codes: Array, size: int) -> Array:
-    """V'V, where V has a column of ones and, for each column of codes, one for each code but 0.
+def gram_of_codes(codes: Array, size: int, weight: Array | None) -> Array:
+    """V'WV, where V has a column of ones and, for each column of codes, one for each code but 0.
 
     The columns for code 0 are there, but empty. It always runs compiled.
     """
     half = np.zeros((1 + codes.shape[1] * size,) * 2)
-    _add_pairs(codes, size, np.zeros(codes.shape[1] + 2, np.uint32), half)
+    _add_pairs(codes, size, weight, np.zeros(codes.shape[1] + 2, np.uint32), half)
     return half + half.T - np.diag(half.diagonal())
 
 
 @Kernel
-def _add_pairs(codes: Array, size: int, out_columns: Array, out_half: Array) -> None:
+def _add_pairs(codes: Array, size: int, weight: Any, out_columns: Array, out_half: Array) -> None:
     for row in range(len(codes)):
-        own, count = codes[row], 1
+        own, count, amount = codes[row], 1, 1.0 if weight is None else weight[row]
         for k in range(len(own)):  # It does not branch, as the codes cannot be foretold.
             out_columns[count] = 1 + k * size + own[k]
             count += own[k] != 0
         for i in range(count):
             line = out_half[out_columns[i]]
             for j in range(i + 1):
-                line[out_columns[j]] += 1.0
+                line[out_columns[j]] += amount
 
 
 def weighted_sums(row: Array, value: Array, column: Array, weights: Array) -> Array:

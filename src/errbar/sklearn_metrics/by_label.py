@@ -1,6 +1,7 @@
 """A metric of each column of a matrix of labels, and its averages."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from errbar import functions
 from errbar.arrays import Array
+from errbar.data.shapes import dense
 from errbar.engine.estimate import Estimate
 from errbar.sklearn_metrics.estimates import (
     Estimated,
@@ -18,6 +20,7 @@ from errbar.sklearn_metrics.estimates import (
     with_other_rows,
     with_unknown,
 )
+from errbar.sklearn_metrics.inputs import count
 
 AVERAGES = ("micro", "macro", "weighted", "samples", None)
 _ALL = slice(None)
@@ -25,31 +28,35 @@ _ALL = slice(None)
 
 @dataclass(frozen=True)
 class ByLabel:
-    """One of errbar's functions of a truth and of predictions of some `kind`, both matrices."""
+    """One of errbar's functions of a truth and of predictions of some `kind`, both matrices.
+
+    Its results for all the rows and columns may be `known` already, by their average.
+    """
 
     function: Any
     truth: Array
     kind: str
     given: Array
     weight: Array | None
-    options: dict[str, Any] = field(default_factory=dict)
+    options: Mapping[str, Any] = field(default_factory=dict)
+    known: Mapping[str | None, Any] = field(default_factory=dict)
 
     def measured(self, average: str | None, rows: Any = _ALL, columns: Any = _ALL) -> Any:
         """errbar's own result for some of the rows and columns."""
-        truth, given = (x[rows][:, columns] for x in (self.truth, self.given))
-        options = self.options | {"weight": None if self.weight is None else self.weight[rows]}
+        truth, given, options = self.truth, self.given, {**self.options, "weight": self.weight}
+        if rows is not _ALL or columns is not _ALL:
+            truth, given = (x[rows][:, columns] for x in (truth, given))
+            options["weight"] = None if self.weight is None else self.weight[rows]
+        elif average in self.known:
+            return self.known[average]
         if truth.shape[1] == 1 and average not in ("samples", None):
-            arrays = {"truth": truth[:, 0], self.kind: given[:, 0]}
+            arrays = {"truth": dense(truth)[:, 0], self.kind: dense(given)[:, 0]}
             found = own(self.function, **arrays, **options, classes=(0, 1))
             return [found] if average == "none" else found
         if truth.shape[1] == 1:  # A row's score is the same with its one label twice.
-            truth, given = truth.repeat(2, 1), given.repeat(2, 1)
+            truth, given = truth[:, [0, 0]], given[:, [0, 0]]
         options |= {self.kind: given} | ({"average": average} if average else {})
         return own(self.function, truth=truth, **options, task="multilabel")
-
-    def total(self, marks: Array) -> Array:
-        """Each label's count, or weight, of some marked rows."""
-        return np.count_nonzero(marks, axis=0) if self.weight is None else self.weight @ marks
 
     def over_labels(self, average: str | None, defined: Array, fill: float) -> Estimated:
         """Each label's value, or an average. One not `defined` is `fill`, or if NaN left out."""
@@ -58,7 +65,7 @@ class ByLabel:
         if average == "micro":
             found = self.measured(average)
             return found if defined.any() else filled(found, fill, self.function)
-        mass = self.total(self.truth) if average == "weighted" else np.ones(len(defined))
+        mass = count(self.truth, 0, self.weight) if average == "weighted" else np.ones(len(defined))
         if not mass[defined | (not math.isnan(fill))].any():
             average, mass = "macro", np.ones(len(defined))
         ours = self.measured(average)

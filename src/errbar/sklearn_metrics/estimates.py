@@ -12,6 +12,7 @@ from sklearn.exceptions import UndefinedMetricWarning
 from errbar.api.single import answer
 from errbar.arrays import Array
 from errbar.engine.estimate import Estimate
+from errbar.estimators.samples import kish
 from errbar.inference.proportion import wilson
 from errbar.metrics.registry import BoundMetric, Metric
 from errbar.notes import Note
@@ -68,20 +69,31 @@ Estimated: TypeAlias = Estimate | EstimateArray
 
 
 @lru_cache(256)
-def _bound(metric: Metric, options: tuple[tuple[str, Any], ...]) -> BoundMetric:
-    return metric.ask(dict(options))
+def _bound(metric: Metric, options: tuple[tuple[str, Any], ...], named: bool) -> BoundMetric:
+    return metric.ask(dict(options), f"{metric.name}{options}" if named else None)
 
 
-def bound(function: Any, given: dict[str, Any]) -> BoundMetric:
+def bound(function: Any, given: dict[str, Any], *, named: bool = False) -> BoundMetric:
     """The metric of one of errbar's functions. Its options are taken out of those `given`."""
     metric = function.metric
-    return _bound(metric, tuple([(x, given.pop(x)) for x in metric.keywords if x in given]))
+    return _bound(metric, tuple([(x, given.pop(x)) for x in metric.keywords if x in given]), named)
+
+
+def _listed(found: Any) -> Any:
+    return list(found.values()) if isinstance(found, dict) else found
 
 
 def own(function: Any, **given: Any) -> Any:
     """What one of errbar's functions gives, without its warnings. By class, that is a list."""
-    found = answer(bound(function, given), {k: x for k, x in given.items() if x is not None})[0]
-    return list(found.values()) if isinstance(found, dict) else found
+    metric = bound(function, given)
+    return _listed(answer(metric, {k: x for k, x in given.items() if x is not None})[0])
+
+
+def own_together(calls: Iterable[tuple[Any, dict[str, Any]]], **given: Any) -> list[Any]:
+    """The same for several functions and their options, in one pass over the arrays."""
+    first, *others = (bound(function, options, named=True) for function, options in calls)
+    found = answer(first, {k: x for k, x in given.items() if x is not None}, *others)[0]
+    return list(map(_listed, found))
 
 
 def moved(estimate: Estimate, value: float, low: float, high: float) -> Estimate:
@@ -150,8 +162,8 @@ def with_other_rows(
     """A mean over rows, of which all but a `share` count as `fill`. The rest are in `bounds`."""
     value, gain = fill + share * (known - fill), known - fill
     arms = sorted((gain * (share.low - share), gain * (share.high - share)))
-    own_arms = np.nan_to_num(share * np.array([known - known.low, known.high - known]))
-    down, up = np.hypot(own_arms, arms).tolist()
+    own_arms = (share * x if x == x else 0.0 for x in (known - known.low, known.high - known))
+    down, up = map(math.hypot, own_arms, arms)
     low, high = max(value - down, min(fill, bounds[0])), min(value + up, max(fill, bounds[1]))
     notes = tuple(x for x in known.notes if x.code not in ("no_spread", "rows_left_out"))
     return Estimate(value, low, high, LEVEL, share.n, known.method, notes)
@@ -173,6 +185,8 @@ def counts(values: Array, totals: Any, rows: Any) -> EstimateArray:
     )
 
 
-def effective_rows(rows: int, weight: Array | None) -> float:
-    """Kish's n."""
-    return rows if weight is None else float(weight.sum() ** 2 / (weight * weight).sum())
+def counts_of_rows(values: Array, rows: int, weight: Array | None) -> EstimateArray:
+    """Counts out of all the rows."""
+    if weight is None:
+        return counts(values, rows, rows)
+    return counts(values, weight.sum(), kish(weight * 1.0, False))

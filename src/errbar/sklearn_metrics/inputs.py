@@ -8,14 +8,18 @@ from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils import assert_all_finite, check_array, check_consistent_length
 from sklearn.utils.multiclass import unique_labels
 
 from errbar.arrays import Array
 from errbar.caching import cached_property
 from errbar.data.memory import check_indexes
+from errbar.data.shapes import dense
+from errbar.data.source import BATCH_VALUES
 from errbar.errors import ErrbarWarning, InputError, listing, quote
 from errbar.kernels.extent import extent
+from errbar.sklearn_metrics.estimates import own
 
 
 def one_of(name: str, given: Any, choices: Collection[Any]) -> Any:
@@ -35,10 +39,31 @@ def numbers(values: Any, name: str, *, scan: bool = True) -> Array:
     return found[:, 0] if found.shape[1:] == (1,) else found
 
 
+def _is_large(rows: int, columns: int = 1) -> bool:
+    """Whether a matrix of labels is worth keeping sparse."""
+    return columns > 8 and rows * columns > BATCH_VALUES
+
+
+def count(marks: Any, axis: int, weight: Array | None = None) -> Array:
+    """How many are marked along an axis of a matrix of labels, or the rows' weight in each."""
+    if not isinstance(marks, np.ndarray):
+        return marks.sum(axis) if weight is None else weight @ marks
+    if weight is not None:
+        return np.einsum("i,ij->j", weight, marks)
+    return np.einsum("ij->i" if axis else "ij->j", marks, dtype=np.int64)
+
+
 def targets(values: Any, name: str) -> Array:
-    """A vector of class labels, or a matrix of booleans with a column for each label."""
-    sparse = hasattr(values, "toarray")
-    found = values.toarray() if sparse else np.asarray(values)
+    """A vector of class labels, or a matrix of booleans with a column for each label.
+
+    A sparse matrix stays so if it is large.
+    """
+    if (is_sparse := hasattr(values, "tocsr")) and _is_large(*values.shape):
+        matrix: Any = sparse.csr_array(values.tocsr(copy=True))
+        matrix.sum_duplicates()
+        targets(np.column_stack([np.append(matrix.data, 0)] * 2), name)  # It checks the entries.
+        return matrix != 0
+    found = dense(values)
     if found.dtype.kind == "M" and not np.isnat(found).any():
         found = found.astype("M8[ns]").astype(str)
     if found.dtype == object and found.ndim:
@@ -51,7 +76,7 @@ def targets(values: Any, name: str) -> Array:
         raise InputError(f"`{name}` must hold a class, or a row of 0 and 1, for one or more rows")
     if found.dtype.kind == "f" and (numbers(found, name) % 1).any():
         raise InputError(f"`{name}` is continuous; pass classes, or use a metric of regression")
-    if found.shape[1:] == (1,) and sparse:
+    if found.shape[1:] == (1,) and is_sparse:
         raise TypeError(f"`{name}` is sparse, which only a matrix of labels may be")
     if found.shape[1:] in ((), (1,)):
         return found.ravel()
@@ -106,13 +131,19 @@ def distinct(labels: Array) -> Array:
     return np.unique(labels)
 
 
+def _codes(values: Array, classes: Array) -> Array:
+    """Each value's place among the sorted classes."""
+    counted = values.dtype.kind == "i" and classes[0] == 0 and classes[-1] == len(classes) - 1
+    return values if counted else classes.searchsorted(values)
+
+
 class Decisions:
     """True and predicted classes, or matrices of labels, and any weights."""
 
     def __init__(self, y_true: Any, y_pred: Any, sample_weight: Any) -> None:
         self.truth, self.pred = truth, pred = targets(y_true, "y_true"), targets(y_pred, "y_pred")
-        self.weight = weights(y_true, y_pred, sample_weight, (len(truth), len(pred)))
-        self.multilabel = truth.ndim == 2
+        self.size, self.multilabel = truth.shape[0], truth.ndim == 2
+        self.weight = weights(y_true, y_pred, sample_weight, (self.size, pred.shape[0]))
         require_same_shape(truth, pred)
         if (truth.dtype.kind == "U") != (pred.dtype.kind == "U"):
             unique_labels(truth, pred)  # It refuses text beside numbers.
@@ -147,13 +178,25 @@ class Decisions:
             raise InputError(f"`labels` must be numbers of columns, from 0 to {self.labels[-1]}")
         return found
 
-    def indicators(self, labels: Array) -> tuple[Array, Array]:
+    def indicators(self, labels: Array) -> list[Array]:
         """The truth and the predictions as matrices, with a column for each of some labels."""
-        if not self.multilabel:
-            return self.truth[:, None] == labels, self.pred[:, None] == labels
-        if labels is self.labels:
-            return self.truth, self.pred
-        return self.truth[:, labels.astype(np.intp)], self.pred[:, labels.astype(np.intp)]
+        both = [self.truth, self.pred]
+        if self.multilabel:
+            return both if labels is self.labels else [x[:, labels.astype(np.intp)] for x in both]
+        if not _is_large(self.size, len(labels)):
+            return [(labels[:, None] == x).T for x in both]
+        of_class: Any = sparse.eye_array(len(self.labels) + 1, dtype=bool, format="csr")
+        return [of_class[:, self._places(labels)][_codes(x, self.labels)] for x in both]
+
+    def _places(self, labels: Array) -> Array:
+        """Where some labels are among the classes. One that does not occur is after them all."""
+        at = self.labels.searchsorted(labels)
+        return np.where(self.labels.take(at, mode="clip") == labels, at, len(self.labels))
+
+    def by_class(self, values: Array, weight: Array | None, labels: Array) -> Array:
+        """The count, or the weight, of each of some labels in a vector of classes."""
+        found = np.bincount(_codes(values, self.labels), weight, len(self.labels) + 1)
+        return found[self._places(labels)]
 
 
 class Scores(NamedTuple):
@@ -170,9 +213,14 @@ class Scores(NamedTuple):
         if truth.ndim == 2 and truth.shape[1:] != values.shape[1:]:
             raise InputError(f"`y_true` has shape {truth.shape}, unlike the predictions")
         values = values if values.dtype.kind == "f" else values.astype(np.float64)
-        return cls(
-            truth, values, weights(y_true, y_score, sample_weight, (len(truth), len(values)))
-        )
+        weight = weights(y_true, y_score, sample_weight, (truth.shape[0], len(values)))
+        return cls(dense(truth), values, weight)  # It takes less memory than the predictions.
+
+    def own(self, function: Any, kind: str = "score", **options: Any) -> Any:
+        """errbar's own result, for a truth that holds the numbers of the columns, or 0 and 1."""
+        classes = list(range(self.values.shape[1] if self.values.ndim == 2 else 2))
+        given = {"truth": self.truth, kind: self.values, "weight": self.weight}
+        return own(function, **given, **options, classes=classes)
 
     def coded(self, labels: Any) -> tuple["Scores", Array]:
         """With each truth as its place among the sorted `labels`, and those."""
@@ -186,5 +234,4 @@ class Scores(NamedTuple):
                 f"the predictions are for {columns} classes, but there are {len(classes)}: "
                 f"{listing(classes.tolist())}; pass each in `labels`"
             )
-        counted = classes.dtype.kind in "iu" and (classes[0], classes[-1]) == (0, columns - 1)
-        return self if counted else self._replace(truth=classes.searchsorted(self.truth)), classes
+        return self._replace(truth=_codes(self.truth, classes)), classes

@@ -15,7 +15,7 @@ from errbar.sklearn_metrics.estimates import (
     LEVEL,
     EstimateArray,
     counts,
-    effective_rows,
+    counts_of_rows,
     filled,
     moved,
     own,
@@ -23,7 +23,7 @@ from errbar.sklearn_metrics.estimates import (
     summed,
     warn_undefined,
 )
-from errbar.sklearn_metrics.inputs import Decisions, one_of
+from errbar.sklearn_metrics.inputs import Decisions, count, one_of
 from errbar.sklearn_metrics.rates import Rates
 
 __all__ = [
@@ -45,7 +45,7 @@ def _share(function: Any, rows: Decisions, normalize: bool) -> Estimate:
     found: Estimate = own(function, **rows.arrays)
     if normalize:
         return found
-    total = summed(found, len(rows.truth), rows.weight)
+    total = summed(found, rows.size, rows.weight)
     whole = rows.weight is None or rows.weight.dtype.kind != "f"
     return moved(total, round(total), total.low, total.high) if whole else total
 
@@ -150,20 +150,20 @@ def multilabel_confusion_matrix(
     rows, weight = rates.rows, rates.rows.weight
     if samplewise and not rows.multilabel:
         raise InputError("`samplewise` is over the labels of a row; pass matrices")
-    size = len(rows.truth)
-    if samplewise:
-        truth, pred = rows.indicators(rates.labels)
-        each = np.ones(size, np.int64) if weight is None else weight
-        true, predicted, both = (each * x.sum(axis=1) for x in (truth, pred, truth & pred))
-        whole = each * truth.shape[1]
-    else:
-        (true, predicted), both = rates.totals, rates.hits
-        whole = size if weight is None else weight.sum()
+    if not samplewise:
+        whole = rows.size if weight is None else weight.sum()
+        return counts_of_rows(_tables(whole, *rates.totals, rates.hits), rows.size, weight)
+    (truth, pred), each = rates.matrices, np.ones(rows.size, np.int64) if weight is None else weight
+    tables = _tables(
+        each * truth.shape[1], *(each * count(x, 1) for x in (truth, pred, truth * pred))
+    )
+    return EstimateArray(tables, tables * np.nan, tables * np.nan)
+
+
+def _tables(whole: Array, *counted: Array) -> Array:
+    true, predicted, both = counted
     cells = [whole - true - predicted + both, predicted - both, true - both, both]
-    tables = np.stack(cells, axis=1).reshape(-1, 2, 2)
-    if samplewise:
-        return EstimateArray(tables, tables * np.nan, tables * np.nan)
-    return counts(tables, whole, effective_rows(size, weight))
+    return np.stack(cells, axis=1).reshape(-1, 2, 2)
 
 
 def cohen_kappa_score(

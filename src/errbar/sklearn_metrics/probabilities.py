@@ -11,13 +11,8 @@ from errbar import functions
 from errbar.arrays import Array
 from errbar.engine.estimate import Estimate
 from errbar.errors import InputError
-from errbar.sklearn_metrics.estimates import (
-    by_convention,
-    of_one_row,
-    own,
-    scaled,
-    summed,
-)
+from errbar.kernels.extent import extent
+from errbar.sklearn_metrics.estimates import by_convention, of_one_row, own, scaled, summed
 from errbar.sklearn_metrics.inputs import Scores, distinct, one_of
 
 __all__ = ["brier_score_loss", "d2_brier_score", "d2_log_loss_score", "log_loss"]
@@ -25,7 +20,8 @@ __all__ = ["brier_score_loss", "d2_brier_score", "d2_log_loss_score", "log_loss"
 
 def _checked(y_true: Any, y_proba: Any, sample_weight: Any) -> Scores:
     rows = Scores.of(y_true, y_proba, sample_weight)
-    if rows.values.min() < 0 or rows.values.max() > 1:
+    least, most = extent(rows.values)
+    if least < 0 or most > 1:
         raise InputError("`y_proba` holds values outside 0 to 1; pass probabilities")
     return rows
 
@@ -56,15 +52,9 @@ def _indicators(rows: Scores) -> Array:
     return (rows.truth[:, None] == columns) * 1.0
 
 
-def _own(function: Any, rows: Scores, **options: Any) -> Estimate:
-    classes = range(rows.values.shape[1] if rows.values.ndim == 2 else 2)
-    given = {"truth": rows.truth, "proba": rows.values, "weight": rows.weight}
-    return own(function, **given, **options, classes=list(classes))
-
-
 def _noted(found: Estimate, does: str, function: Any, rows: Scores, **options: Any) -> Estimate:
     try:
-        ours = float(_own(function, rows, **options))
+        ours = float(rows.own(function, "proba", **options))
     except InputError:
         ours = math.nan
     return by_convention(found, does, function, ours)
@@ -82,7 +72,7 @@ def _log_loss(rows: Scores) -> tuple[Estimate, bool]:
     else:
         given = np.where(truth, values, 1 - values)
     certain = Scores(np.ones(len(given), np.uint8), given.clip(eps, 1 - eps), weight)
-    return _own(functions.log_loss, certain), bool(given.min() < eps)
+    return certain.own(functions.log_loss, "proba"), bool(given.min() < eps)
 
 
 def _unlike(clipped: bool, sums_to_one: bool) -> str:
@@ -109,9 +99,8 @@ def log_loss(
     y_pred: Any = "deprecated",
 ) -> Estimate:
     """The mean, or the sum, of -log of the probability given to the truth."""
-    rows, sums_to_one = _by_class(
-        _checked(y_true, _renamed(y_proba, y_pred), sample_weight), labels
-    )
+    rows = _checked(y_true, _renamed(y_proba, y_pred), sample_weight)
+    rows, sums_to_one = _by_class(rows, labels)
     found, clipped = _log_loss(rows)
     if does := _unlike(clipped, sums_to_one):
         found = _noted(found, does, functions.log_loss, rows)
@@ -134,7 +123,7 @@ def _for_brier(rows: Scores, pos_label: Any, labels: Any) -> tuple[Scores, bool]
 def _brier(rows: Scores, sums_to_one: bool) -> Estimate:
     """The sum over the classes, even if there are two."""
     if sums_to_one:
-        found = _own(functions.brier, rows)
+        found = rows.own(functions.brier, "proba")
         return found if rows.values.shape[1:] > (2,) else scaled(found, 2)
     errors = {"truth": _indicators(rows), "pred": rows.values, "weight": rows.weight}
     return scaled(own(functions.mse, **errors, average="micro"), rows.values.shape[1])
@@ -153,16 +142,15 @@ def brier_score_loss(
     rows, sums_to_one = _for_brier(_checked(y_true, y_proba, sample_weight), pos_label, labels)
     found = _brier(rows, sums_to_one)
     if isinstance(scale_by_half, str):
-        scale_by_half = one_of("scale_by_half", scale_by_half, ["auto"]) and rows.values.shape[
-            1:
-        ] < (3,)
+        one_of("scale_by_half", scale_by_half, ["auto"])
+        scale_by_half = rows.values.shape[1:] < (3,)
     found = scaled(found, 0.5) if scale_by_half else found
     return found if sums_to_one else _noted(found, _unlike(False, False), functions.brier, rows)
 
 
 def _skill(function: Any, loss: Callable[[Scores], Estimate], rows: Scores, does: str) -> Estimate:
     """errbar's own, unless scikit-learn `does` something else. Then the baseline is held fixed."""
-    if not does and math.isfinite(found := _own(function, rows, skill=True)):
+    if not does and math.isfinite(found := rows.own(function, "proba", skill=True)):
         return found
     shares = np.average(_indicators(rows), 0, rows.weight)
     baseline = loss(rows._replace(values=np.broadcast_to(shares, rows.values.shape)))

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,14 +17,14 @@ from errbar.sklearn_metrics.estimates import (
     EstimateArray,
     Estimated,
     by_convention,
-    counts,
+    counts_of_rows,
     each_filled,
-    effective_rows,
     own,
+    own_together,
     warn_undefined,
     with_unknown,
 )
-from errbar.sklearn_metrics.inputs import Decisions, one_of
+from errbar.sklearn_metrics.inputs import Decisions, count, one_of
 
 __all__ = [
     "f1_score",
@@ -61,7 +61,7 @@ def f_score(beta: float) -> Rate:
 
 
 class Rates:
-    """The labels of some decisions, and how their rates are to be averaged."""
+    """The labels of some decisions, checked for an `average`, and their rates."""
 
     def __init__(
         self,
@@ -73,7 +73,7 @@ class Rates:
         sample_weight: Any,
         zero_division: str | float,
     ) -> None:
-        self.average = one_of("average", average, ("binary", *AVERAGES))
+        one_of("average", average, ("binary", *AVERAGES))
         self.rows = rows = Decisions(y_true, y_pred, sample_weight)
         self.warns = zero_division == "warn"
         if not (self.warns or zero_division in (0, 1) or zero_division != zero_division):
@@ -89,71 +89,67 @@ class Rates:
         elif pos_label not in (None, 1):
             warnings.warn('`pos_label` is only for average="binary"; pass `labels`', stacklevel=3)
         self.labels = np.array([pos_label]) if average == "binary" else rows.chosen(labels)
+        self._known: dict[str, dict[str | None, Any]] = {}
 
     @cached_property
-    def _matrices(self) -> tuple[Array, Array]:
+    def matrices(self) -> list[Array]:
+        """The truth and the predictions, with a column for each label."""
         return self.rows.indicators(self.labels)
 
     @cached_property
     def totals(self) -> list[Array]:
         """Each label's count, or weight, of true rows and of predicted ones."""
-        if self.rows.multilabel or len(self.labels) == 1:
-            return list(map(self._by_label(PRECISION).total, self._matrices))
-        return [self._by_class(x, self.rows.weight) for x in (self.rows.truth, self.rows.pred)]
+        rows = self.rows
+        if rows.multilabel or len(self.labels) == 1:
+            return [count(x, 0, rows.weight) for x in self.matrices]
+        return [rows.by_class(x, rows.weight, self.labels) for x in (rows.truth, rows.pred)]
 
     @property
     def hits(self) -> Array:
         """The like, of the rows that are both."""
         rows = self.rows
         if rows.multilabel:
-            return self._by_label(PRECISION).total(np.logical_and(*self._matrices))
+            return count(self.matrices[0] * self.matrices[1], 0, rows.weight)
         right = rows.truth == rows.pred
-        return self._by_class(
-            rows.truth[right], None if rows.weight is None else rows.weight[right]
-        )
+        weight = None if rows.weight is None else rows.weight[right]
+        return rows.by_class(rows.truth[right], weight, self.labels)
 
-    def _by_class(self, values: Array, weight: Array | None) -> Array:
-        classes = self.rows.labels
-        at = classes.searchsorted(self.labels).clip(max=len(classes) - 1)
-        found = np.bincount(classes.searchsorted(values), weight, len(classes))
-        return found[at] * (classes[at] == self.labels)
+    @cached_property
+    def _row_totals(self) -> list[Array]:
+        return [count(x, 1) for x in self.matrices]
 
-    @property
-    def support(self) -> EstimateArray:
-        """How many rows have each label."""
-        size, weight = len(self.rows.truth), self.rows.weight
-        whole = size if weight is None else weight.sum()
-        return counts(self.totals[0], whole, effective_rows(size, weight))
+    def measure(self, rates: Sequence[Rate], averages: Sequence[str | None]) -> None:
+        """Have the rates of a matrix of labels ready, from one pass over it."""
+        if not self.rows.multilabel or len(self.labels) == 1:
+            return
+        names = [average or "none" for average in averages]
+        calls = [(rate.function, {**rate.options, "average": x}) for rate in rates for x in names]
+        truth, pred = self.matrices
+        found = iter(own_together(calls, **self.rows.arrays | {"truth": truth, "pred": pred}))
+        self._known = {rate.name: {x: next(found) for x in names} for rate in rates}
 
-    def _by_label(self, rate: Rate) -> ByLabel:
-        truth, pred = self._matrices
-        return ByLabel(rate.function, truth, "pred", pred, self.rows.weight, dict(rate.options))
-
-    def of(self, rate: Rate, *, warns: bool = True) -> Estimated:
+    def of(self, rate: Rate, average: str | None, *, warns: bool = True) -> Estimated:
         """One rate."""
-        by_row = self.average == "samples"
-        true, predicted = (x.any(axis=1) for x in self._matrices) if by_row else self.totals
+        by_row = average == "samples"
+        true, predicted = self._row_totals if by_row else self.totals
         defined: Any = true * rate.true + predicted * rate.predicted > 0
-        if (
-            warns
-            and self.warns
-            and not (defined.any() if self.average == "micro" else defined.all())
-        ):
+        if warns and self.warns and not (defined.any() if average == "micro" else defined.all()):
             lacking = " or ".join(["true"] * rate.true + ["predicted"] * rate.predicted)
             where = f"a row has no {lacking} label" if by_row else f"a label has no {lacking} row"
             warn_undefined(f"{rate.name} is taken to be 0 where {where}; see `zero_division`")
-        if by_row:
-            return self._by_label(rate).over_rows(defined, self.fill)
-        if (found := self._of_classes(rate, defined)) is not None:
+        of_classes = not self.rows.multilabel and average != "binary"
+        if of_classes and (found := self._of_classes(rate, average, defined)) is not None:
             return found
-        average = "micro" if self.average == "binary" else self.average
-        return self._by_label(rate).over_labels(average, defined, self.fill)
+        (truth, pred), known = self.matrices, self._known.get(rate.name, {})
+        each = ByLabel(rate.function, truth, "pred", pred, self.rows.weight, rate.options, known)
+        if by_row:
+            return each.over_rows(defined, self.fill)
+        return each.over_labels("micro" if average == "binary" else average, defined, self.fill)
 
-    def _of_classes(self, rate: Rate, defined: Array) -> Estimated | None:
+    def _of_classes(self, rate: Rate, average: str | None, defined: Array) -> Estimated | None:
         """The result, if it follows from errbar's own over the classes, which needs no matrix."""
-        rows, average, labels = self.rows, self.average, self.labels.tolist()
-        classes = list(dict.fromkeys([*labels, *rows.labels.tolist()]))
-        if rows.multilabel or average == "binary" or len(classes) < 2:
+        rows, labels = self.rows, self.labels.tolist()
+        if len(classes := list(dict.fromkeys([*labels, *rows.labels.tolist()]))) < 2:
             return None
         given = {**rows.arrays, **rate.options, "classes": classes}
         if average is None:
@@ -183,7 +179,7 @@ def precision_score(
 ) -> Estimated:
     """Of the rows predicted as a label, the share that have it."""
     rates = Rates(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
-    return rates.of(PRECISION)
+    return rates.of(PRECISION, average)
 
 
 def recall_score(
@@ -198,7 +194,7 @@ def recall_score(
 ) -> Estimated:
     """Of the rows that have a label, the share predicted as it."""
     rates = Rates(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
-    return rates.of(RECALL)
+    return rates.of(RECALL, average)
 
 
 def f1_score(
@@ -213,7 +209,7 @@ def f1_score(
 ) -> Estimated:
     """The harmonic mean of precision and recall."""
     rates = Rates(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
-    return rates.of(f_score(1))
+    return rates.of(f_score(1), average)
 
 
 def fbeta_score(
@@ -229,7 +225,7 @@ def fbeta_score(
 ) -> Estimated:
     """The harmonic mean of precision and recall, with recall counting `beta` times as much."""
     rates = Rates(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
-    return rates.of(f_score(beta))
+    return rates.of(f_score(beta), average)
 
 
 def jaccard_score(
@@ -244,7 +240,7 @@ def jaccard_score(
 ) -> Estimated:
     """Of the rows that have a label or are predicted as it, the share that are both."""
     rates = Rates(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
-    return rates.of(_JACCARD)
+    return rates.of(_JACCARD, average)
 
 
 def precision_recall_fscore_support(
@@ -261,6 +257,8 @@ def precision_recall_fscore_support(
 ) -> tuple[Estimated, Estimated, Estimated, EstimateArray | None]:
     """Three rates and, with no `average`, how many rows have each label."""
     rates = Rates(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
-    each = PRECISION, RECALL, f_score(beta)
-    precision, recall, f = (rates.of(rate, warns=rate.name in warn_for) for rate in each)
-    return precision, recall, f, None if average else rates.support
+    each, rows = (PRECISION, RECALL, f_score(beta)), rates.rows
+    rates.measure(each, [average])
+    precision, recall, f = (rates.of(x, average, warns=x.name in warn_for) for x in each)
+    support = None if average else counts_of_rows(rates.totals[0], rows.size, rows.weight)
+    return precision, recall, f, support

@@ -13,6 +13,7 @@ from errbar.errors import InputError, printable
 from errbar.sklearn_metrics.estimates import LEVEL, own
 from errbar.sklearn_metrics.rates import PRECISION, RECALL, Rates, f_score
 
+_RATES = PRECISION, RECALL, f_score(1)
 _HEADINGS = ("precision", "recall", "f1-score", "support")
 _Row = tuple[str, Sequence[Estimate | None], float]
 
@@ -51,20 +52,22 @@ def classification_report(
         if labels is None:
             raise InputError(f"{message}; pass `labels` too")
         warnings.warn(message, stacklevel=2)
-    if target_names is None:  # True and 1 are one label, which goes by scikit-learn's name.
-        target_names = unique_labels(y_true, y_pred) if labels is None else labels
-    names = list(map(str, target_names))
+    if target_names is None and labels is None and not rows.multilabel:
+        target_names = unique_labels(y_true, y_pred)  # True and 1 go by scikit-learn's name.
+    elif target_names is None:
+        target_names = rates.labels if labels is None else labels
+    is_accuracy = not rows.multilabel and np.isin(rows.labels, rates.labels).all()
+    averages = ["micro"] * (not is_accuracy) + ["macro", "weighted"] + ["samples"] * rows.multilabel
+    rates.measure(_RATES, [None, *averages])
 
     def three(average: str | None) -> list[Any]:
-        rates.average = average
-        return [rates.of(rate) for rate in (PRECISION, RECALL, f_score(1))]
+        return [rates.of(rate, average) for rate in _RATES]
 
-    each = zip(*(x.members for x in three(None)), strict=True)
-    by_label: list[_Row] = list(zip(names, each, rates.totals[0].tolist(), strict=False))
-    total, overall = rates.totals[0].sum().item(), list[_Row]()
-    if is_accuracy := not rows.multilabel and np.isin(rows.labels, rates.labels).all():
+    each, support = zip(*(x.members for x in three(None)), strict=True), rates.totals[0]
+    by_label: list[_Row] = list(zip(map(str, target_names), each, support.tolist(), strict=False))
+    total, overall = support.sum().item(), list[_Row]()
+    if is_accuracy:
         overall.append(("accuracy", [None, None, own(functions.accuracy, **rows.arrays)], total))
-    averages = ["micro"] * (not is_accuracy) + ["macro", "weighted"] + ["samples"] * rows.multilabel
     overall += [(f"{average} avg", three(average), total) for average in averages]
     if not output_dict:
         return ReportText(*(_text(by_label, overall, digits, x) for x in (False, True)))

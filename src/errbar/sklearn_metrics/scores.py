@@ -1,6 +1,7 @@
 """Metrics of scores: areas under curves, margins, and rankings of classes, labels or items."""
 
 import math
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -16,12 +17,14 @@ from errbar.sklearn_metrics.estimates import (
     Estimated,
     by_convention,
     filled,
+    moved,
     own,
     scaled,
     summed,
     warn_undefined,
 )
-from errbar.sklearn_metrics.inputs import Scores, distinct, numbers, one_of, weights
+from errbar.sklearn_metrics.inputs import Scores, count, distinct, numbers, one_of, weights
+from errbar.tasks.multilabel.metrics import depths
 
 __all__ = [
     "average_precision_score",
@@ -36,13 +39,6 @@ __all__ = [
 ]
 
 _ONLY_THE_GREATER = "with two classes, pass only the scores of the greater one"
-
-
-def _own(function: Any, rows: Scores, **options: Any) -> Any:
-    """Of a truth that holds the numbers of the columns, or 0 and 1."""
-    classes = list(range(rows.values.shape[1] if rows.values.ndim == 2 else 2))
-    given = {"truth": rows.truth, "score": rows.values, "weight": rows.weight}
-    return own(function, **given, **options, classes=classes)
 
 
 def _by_label(function: Any, rows: Scores, **options: Any) -> ByLabel:
@@ -75,7 +71,7 @@ def roc_auc_score(
         return _auc_of_labels(rows, average, limit)
     if rows.values.ndim == 2:
         raise InputError(_ONLY_THE_GREATER)
-    found = _own(functions.roc_auc, rows._replace(truth=rows.truth == classes[-1]), max_fpr=limit)
+    found = rows._replace(truth=rows.truth == classes[-1]).own(functions.roc_auc, max_fpr=limit)
     if math.isnan(found):
         warn_undefined("ROC AUC is undefined, since `y_true` holds one class")
     return found
@@ -96,7 +92,7 @@ def _auc_of_classes(
         raise InputError("one-vs-one AUC takes no `sample_weight`; leave it out")
     rows, classes = rows.coded(_sorted_labels(labels))
     if pairs or np.bincount(rows.truth, rows.weight, len(classes)).all():
-        found = _own(functions.roc_auc, rows, average=average or "none", pairs=pairs)
+        found = rows.own(functions.roc_auc, average=average or "none", pairs=pairs)
         return found if average else EstimateArray.of(found)
     truth = rows.truth[:, None] == np.arange(len(classes))
     return _auc_of_labels(rows._replace(truth=truth), average, None)
@@ -109,7 +105,7 @@ def _auc_of_labels(rows: Scores, average: str | None, limit: float | None) -> Es
         mass = np.ones(len(truth)) if rows.weight is None else rows.weight
         undefined = truth.all(axis=1) | ~truth.any(axis=1)
     else:
-        positives, negatives = each.total(truth), each.total(~truth)
+        positives, negatives = (count(x, 0, rows.weight) for x in (truth, ~truth))
         mass = positives if average == "weighted" else np.ones(len(positives))
         undefined = positives * negatives == 0
     if math.isnan(found) if average == "micro" else undefined.any():
@@ -148,7 +144,9 @@ def average_precision_score(
         rows = rows.coded(None)[0]
         rows = rows._replace(truth=rows.truth[:, None] == np.arange(len(classes)))
     each = _by_label(function, rows)
-    defined: Any = rows.truth.any(axis=1) if average == "samples" else each.total(rows.truth) > 0
+    defined: Any = (
+        count(rows.truth, 1) if average == "samples" else count(rows.truth, 0, rows.weight)
+    ) > 0
     if not (defined.any() if average == "micro" else defined.all()):
         warn_undefined("average precision is taken to be 0 where `y_true` has no positive")
     if average == "samples":
@@ -164,11 +162,11 @@ def hinge_loss(
     if rows.values.ndim == 2:
         if rows.values.shape[1] == 2:
             raise InputError(_ONLY_THE_GREATER)
-        return _own(functions.hinge, rows.coded(labels)[0], variant="max")
+        return rows.coded(labels)[0].own(functions.hinge, variant="max")
     classes = distinct(rows.truth)
     if len(classes if labels is None else np.unique(labels)) > 2:
         raise InputError("with more than two classes, `pred_decision` has a column for each")
-    return _own(functions.hinge, rows._replace(truth=rows.truth != classes[0]))
+    return rows._replace(truth=rows.truth != classes[0]).own(functions.hinge)
 
 
 def top_k_accuracy_score(
@@ -190,10 +188,10 @@ def top_k_accuracy_score(
     if scores.ndim == 1:
         positive = scores > (0.5 if scores.min() >= 0 and scores.max() <= 1 else 0)
         scores = np.column_stack([~positive, positive]) * 1.0
-    found = _own(function, rows._replace(values=scores), k=k)
+    found = rows._replace(values=scores).own(function, k=k)
     if np.count_nonzero(scores == np.take_along_axis(scores, rows.truth[:, None], 1)) > len(scores):
         places = scores.argsort(axis=1, kind="stable").argsort(axis=1)
-        broken = _own(function, rows._replace(values=places), k=k)
+        broken = rows._replace(values=places).own(function, k=k)
         does = "gives a tie to the later class"
         found = found if broken == found else by_convention(broken, does, function, found)
     return found if normalize else summed(found, len(scores), rows.weight)
@@ -202,15 +200,26 @@ def top_k_accuracy_score(
 def _of_label_rankings(
     function: Any, fill: float, y_true: Any, y_score: Any, sample_weight: Any
 ) -> Estimate:
-    truth, scores, weight = rows = Scores.of(y_true, y_score, sample_weight)
+    rows = Scores.of(y_true, y_score, sample_weight)
     if np.shape(y_score)[1:] == (1,) and np.shape(y_true) == np.shape(y_score):
-        rows = Scores(truth[:, None] == 1, scores[:, None], weight)
-    elif truth.ndim == 1:
+        rows = Scores(rows.truth[:, None] == 1, rows.values[:, None], rows.weight)
+    elif rows.truth.ndim == 1:
         raise InputError("`y_true` must be a matrix of 0 and 1, with a column for each label")
-    defined: Any = rows.truth.any(axis=1)
+    labels, each = count(rows.truth, 1), _by_label(function, rows)
+    defined: Any = labels > 0
     if function is functions.label_ranking_loss:
-        defined &= ~rows.truth.all(axis=1)
-    return _by_label(function, rows).over_rows(defined, fill, None)
+        defined &= labels < rows.truth.shape[1]
+    elif function is functions.coverage_error and rows.truth.shape[1] > 1:
+        weight = None if rows.weight is None else rows.weight[defined]
+        if (defined if weight is None else weight).any():
+            each = replace(each, known={None: _mean_depth(depths(*rows[:2])[defined], weight)})
+    return each.over_rows(defined, fill, None)
+
+
+def _mean_depth(each: Array, weight: Array | None) -> Estimate:
+    """errbar's coverage error as a plain mean of each row's, which is far quicker to take."""
+    found = own(functions.mae, truth=np.zeros(len(each)), pred=each, weight=weight)
+    return moved(found, found, max(found.low, 1.0), found.high)
 
 
 def coverage_error(y_true: Any, y_score: Any, *, sample_weight: Any = None) -> Estimate:

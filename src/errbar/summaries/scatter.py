@@ -6,8 +6,8 @@ kept as rows with the same sum: the units themselves, until a Cholesky factor wo
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Self, cast
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from errbar.summaries.counts import Counts
 from errbar.summaries.moments import MomentsOf
 
 SIZE = 0  # The feature that holds a unit's weight. After it, each label has its `slots` features.
+_FEW_ENTRIES = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -84,14 +85,8 @@ class Scatter(Summary):
         if not full.any():
             return self
         stays, kept = ~full[self.cell], ~full[cell]
-        pieces = [
-            (
-                self.cell[stays],
-                (stays.cumsum() - 1)[self.row[kept]],
-                self.feature[kept],
-                self.value[kept],
-            )
-        ]
+        renumbered = (stays.cumsum() - 1)[self.row[kept]]
+        pieces = [(self.cell[stays], renumbered, self.feature[kept], self.value[kept])]
         count, column = len(pieces[0][0]), np.zeros(used[-1] + 1, np.int32)
         column[used] = np.arange(len(used))
         for own, entries in _entries_by_cell(cell, full):
@@ -149,16 +144,41 @@ def _factor(products: Array) -> Array:
     return np.triu(triangle)[:rank, np.argsort(order)] * scale
 
 
-def _scatter(
-    rows: PositionRows, entries: Sequence[Array], slots: int, pivots: Array, squared: int = -1
-) -> Scatter:
-    units, (row, feature, value) = rows.units, entries
-    if units.frequency and units.weight is not None:  # Each copy of a row adds its own square.
-        value = value / np.sqrt(units.weight)[row]
-    cell = np.zeros(units.size, np.int64) if units.cell is None else units.cell.astype(np.int64)
-    return Scatter(
-        cell, row, feature, value, np.array(slots), pivots, np.array(squared)
-    ).compressed()
+@dataclass(frozen=True)
+class _Features:
+    """Makes the scatter of a batch's units. The other fields are as in `Scatter`."""
+
+    rows: PositionRows
+    slots: int
+    pivots: Array = field(default_factory=lambda: np.empty(0))
+    squared: int = -1
+
+    def _scatter(self, cell: Array, *entries: Array) -> Scatter:
+        row, feature, value = entries
+        facts = np.array(self.slots), self.pivots, np.array(self.squared)
+        return Scatter(cell.astype(np.int64), row, feature, value, *facts)
+
+    def of_entries(self, unit: Array, feature: Array, value: Array) -> Scatter:
+        units = self.rows.units
+        if units.frequency and units.weight is not None:  # Each copy of a row adds its own square.
+            value = value / np.sqrt(units.weight)[unit]
+        cell = np.zeros(units.size) if units.cell is None else units.cell
+        found = self._scatter(cell, unit, feature, value)
+        # Lent rows are read at once, and a few cost less to read than to factor.
+        return found if self.rows.lent and len(value) < _FEW_ENTRIES else found.compressed()
+
+    def of_matrix(self, values: Array, features: Array) -> Scatter:
+        """Given the `[feature, unit]` values of some features."""
+        rows, (width, count) = self.rows, values.shape
+        if rows.cell is None and not rows.frequency and count > max(width, _FEW_ENTRIES // width):
+            return self.of_products(values @ values.T, features)
+        feature, unit = values.nonzero()
+        return self.of_entries(unit, features[feature], values[feature, unit])
+
+    def of_products(self, products: Array, features: Array) -> Scatter:
+        """Of one cell, given the V'V of some features."""
+        row, feature = (factor := _factor(products)).nonzero()
+        return self._scatter(np.zeros(len(factor)), row, features[feature], factor[row, feature])
 
 
 @dataclass(frozen=True)
@@ -181,22 +201,26 @@ class OutcomeScatter(Spec[Scatter]):
         """Summarise a batch."""
         rows, slots = cast(PositionRows, rows), 2 << len(self.models)
         codes = [rows.truth, *map(rows.decided, self.models)]
-        count, plain = rows.units.size, all(x is None for x in (rows.kept, rows.weight, rows.cell))
-        if self.labels and plain and compiled() and count > (rows.outputs * slots) ** 2 // 8:
-            factor = _factor(gram_of_codes(_patterns(codes).reshape(count, -1), slots))
-            row, feature = factor.nonzero()
-            cell, shape = np.zeros(len(factor), np.int64), (np.array(slots), np.empty(0))
-            return Scatter(cell, row, feature, factor[row, feature], *shape, np.array(-1))
+        made, units = _Features(rows, slots), rows.units
+        if not self.labels and rows.class_count == 2:
+            # A row's pattern for the first class is the opposite of that for the second.
+            key = _patterns(codes).astype(np.int64) * units.size + rows.unit
+            each = np.bincount(key, rows.weight, slots * units.size).reshape(slots, -1)
+            values = np.vstack([each.sum(axis=0), each[-2::-1], each[1:]], dtype=np.float64)
+            return made.of_matrix(values, np.r_[SIZE, 2 : slots + 1, slots + 2 : 2 * slots + 1])
+        tall = compiled() and units.size > (rows.outputs * slots) ** 2 // 8
+        if self.labels and tall and rows.cell is None and rows.is_even:
+            weight = None if units.weight is None else units.weight ** (2 - rows.frequency)
+            products = gram_of_codes(_patterns(codes).reshape(units.size, -1), slots, weight)
+            return made.of_products(products, np.arange(len(products)))
         mass = rows.lengths.astype(np.float64) if rows.weight is None else rows.totals(rows.weight)
         size = mass / rows.lengths if self.labels else mass
         found = self._of_labels(rows, codes, size) if self.labels else self._of_classes(rows, codes)
         pieces = [
             (unit, 1 + label.astype(np.int64) * slots + slot, x) for unit, label, slot, x in found
         ]
-        pieces.append((np.arange(count), np.full(count, SIZE), size))
-        return _scatter(
-            rows, [np.concatenate(x) for x in zip(*pieces, strict=True)], slots, np.empty(0)
-        )
+        pieces.append((np.arange(units.size), np.full(units.size, SIZE), size))
+        return made.of_entries(*map(np.concatenate, zip(*pieces, strict=True)))
 
     def _of_classes(self, rows: PositionRows, codes: Sequence[Array]) -> Iterator[Sequence[Array]]:
         sizes = [rows.units.size] + [rows.class_count] * len(codes)
@@ -206,12 +230,8 @@ class OutcomeScatter(Spec[Scatter]):
             new = ~same[:column].any(axis=0)
             unit, slot = counts.cell[new], (1 << np.arange(len(codes))) @ same[:, new]
             pair, first = cross([unit, label[new], slot], [*sizes[:2], 1 << len(codes)])
-            yield (
-                unit[first],
-                label[new][first],
-                slot[first],
-                sum_by(pair, counts.sums[1][new], len(first)),
-            )
+            weight = sum_by(pair, counts.sums[1][new], len(first))
+            yield unit[first], label[new][first], slot[first], weight
 
     def _of_labels(
         self, rows: PositionRows, codes: Sequence[Array], size: Array
@@ -220,7 +240,7 @@ class OutcomeScatter(Spec[Scatter]):
         (at,) = (pattern != 0).nonzero()
         weight = np.ones(len(at)) if rows.weight is None else rows.weight[at]
         yield *rows.places(at), pattern.take(at), weight
-        if rows.kept is not None or rows.weight is not None:
+        if not rows.is_even:
             lacking = size[:, None].repeat(rows.outputs, 1)
             lacking[rows.unit, rows.output] -= 1.0 if rows.weight is None else rows.weight
             unit, label = (abs(lacking) > 1e-12 * size[:, None]).nonzero()
@@ -248,20 +268,25 @@ class TermScatter(Spec[Scatter]):
     def build(self, rows: Rows) -> Scatter:
         """Summarise a batch."""
         rows, spec = cast(PositionRows, rows), self.moments
-        weight = np.ones(rows.size) if rows.weight is None else rows.weight
-        terms, output = np.array(spec.values(rows)), rows.output
+
+        def by_output(values: Any) -> Array:
+            if rows.is_whole:
+                return values.reshape(-1, rows.outputs).T.copy()
+            matrix = np.zeros((rows.outputs, rows.units.size), values.dtype)
+            matrix[rows.output, rows.unit] = values
+            return matrix
+
+        terms = spec.values(rows)
         usable = np.isfinite(terms).all(axis=0) & (spec.keep.values(rows, 0) if spec.keep else True)
-        terms, weight = np.where(usable, terms, 0.0), weight * usable
-        mass = np.maximum(sum_by(output, usable, rows.outputs), 1)
-        pivots = np.array([sum_by(output, x, rows.outputs) / mass for x in terms])
-        gaps = list(terms - pivots[:, output])
-        columns = [
-            np.ones(rows.size),
-            *gaps,
-            *([gaps[spec.squared] ** 2] if spec.squared >= 0 else []),
-        ]
-        slots = len(columns)
-        feature = (1 + output.astype(np.int64) * slots)[:, None] + np.arange(slots)
-        value = np.column_stack(columns) * weight[:, None]
-        entries = rows.unit.astype(np.int64).repeat(slots), feature.ravel(), value.ravel()
-        return _scatter(rows, entries, slots, pivots.T, spec.squared)
+        slots, usable = 1 + len(terms) + (spec.squared >= 0), by_output(usable)
+        values = np.ones((rows.outputs, slots, rows.units.size))
+        gaps = values[:, 1 : 1 + len(terms)]
+        for k, term in enumerate(terms):
+            gaps[:, k] = np.where(usable, by_output(term), 0.0)
+        pivots = gaps.sum(axis=2) / np.maximum(usable.sum(axis=1, keepdims=True), 1)
+        gaps -= pivots[..., None]
+        if spec.squared >= 0:
+            values[:, -1] = gaps[:, spec.squared] ** 2
+        values *= (usable if rows.weight is None else usable * by_output(rows.weight))[:, None]
+        made, width = _Features(rows, slots, pivots, spec.squared), rows.outputs * slots
+        return made.of_matrix(values.reshape(width, -1), 1 + np.arange(width))

@@ -15,6 +15,16 @@ from errbar.tasks.multilabel.by_row import mean_over_rows
 LABEL_RANKINGS = Family("label rankings", "multilabel", ("score", "proba", "logits"))
 
 
+def _matrices(labels: PositionRows, model: int) -> tuple[Array, Array]:
+    """`[row, label]` truths and scores. A label that was left out is false, with a NaN."""
+    shape, given = (len(labels.lengths), labels.outputs), labels.predictions[model].values
+    if labels.is_whole:
+        return labels.truth.reshape(shape) == 1, given.reshape(shape)
+    truth, scores, at = np.zeros(shape, bool), np.full(shape, np.nan), (labels.unit, labels.output)
+    truth[at], scores[at] = labels.truth, given
+    return truth, scores
+
+
 class _Ranks(NamedTuple):
     """For each true label: its row, and how many labels and true labels score at least as high."""
 
@@ -25,9 +35,8 @@ class _Ranks(NamedTuple):
 
     @classmethod
     def of(cls, labels: PositionRows, model: int) -> "_Ranks":
-        shape, at = (len(labels.lengths), labels.outputs), (labels.unit, labels.output)
-        scores, truth = np.full(shape, np.nan), np.zeros(shape, bool)
-        scores[at], truth[at] = -labels.predictions[model].values, labels.truth
+        truth, scores = _matrices(labels, model)
+        shape, scores = truth.shape, -scores
         order = scores.argsort(axis=1)  # Labels that were left out come last.
         scores, truth = (np.take_along_axis(x, order, 1) for x in (scores, truth))
         ends = np.ones(shape, bool)
@@ -41,11 +50,16 @@ class _Ranks(NamedTuple):
         return np.bincount(self.row, values, self.rows) / np.bincount(self.row, None, self.rows)
 
 
+def depths(truth: Array, scores: Array) -> Array:
+    """How many of each row's scores reach that of its lowest true label; 0 if it has none."""
+    (true,), least = truth.ravel().nonzero(), np.full(len(truth), np.nan, scores.dtype)
+    np.fmin.at(least, true // truth.shape[1], scores.take(true))
+    return np.einsum("ij->i", scores >= least[:, None], dtype=np.int32)
+
+
 def _depth(labels: PositionRows, model: int) -> Array:
-    ranks = _Ranks.of(labels, model)
-    deepest = np.full(ranks.rows, np.nan)
-    np.fmax.at(deepest, ranks.row, ranks.labels.astype(np.float64))
-    return deepest
+    found = depths(*_matrices(labels, model))
+    return np.where(found, found, np.nan)
 
 
 def _precision(labels: PositionRows, model: int) -> Array:

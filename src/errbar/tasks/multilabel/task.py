@@ -68,6 +68,7 @@ class Multilabel(Task):
     borrows = CLASSIFICATION.name
     usual = _LabelColumns()
     schema = LabelSchema
+    thresholds_by_part = True
     plots_rows = False
 
     def infer_schema(self, request: Request, profile: Profile) -> LabelSchema:

@@ -13,9 +13,10 @@ from errbar.arrays import Label
 from errbar.data.flattening import Flattening, spelled
 from errbar.data.labels import as_text, label_order, names_of_columns
 from errbar.data.positions import PositionRows, PositionValidator, positions_schema
-from errbar.data.profile import Profile
+from errbar.data.profile import MOST_CLASSES, Profile
 from errbar.data.request import Field, Model, Request
 from errbar.data.schema import Schema
+from errbar.data.shapes import dense
 from errbar.data.source import Batch, Column
 from errbar.errors import InputError, UnsettledError, counted, listing
 from errbar.notes import Note
@@ -24,7 +25,7 @@ from errbar.tasks.classification.schema import ClassSchema
 from errbar.tasks.classification.validation import ClassValidator
 from errbar.tasks.multilabel import lists
 
-MOST_LABELS = 10_000
+MOST_FOUND_LABELS = 10_000  # More words than this in lists are likelier to be ids or prose.
 
 
 @dataclass(frozen=True)
@@ -90,14 +91,8 @@ class _Held(NamedTuple):
 
 def infer_labels(task: str, profile: Profile) -> LabelSchema:
     """Settle the labels, and how each column holds them."""
-    request, raw = profile.request, _raw_columns(profile.request)
-    separated = bool(raw) and profile.ask_raw(raw, partial(_separated, raw), any)
-    look = partial(_held, raw, separated, request.settings["ignore"] or ())
-    found = (
-        dict(zip((x.name for x in raw), profile.ask_raw(raw, look, _joined), strict=True))
-        if raw
-        else {}
-    )
+    request = profile.request
+    found, separated = _holdings(profile)
     listed = {key: held for key, held in found.items() if not held.width}
     numbers = profile.shapes_of({m.numbers: "number" for m in request.models if m.numbers})
     if deep := [shape for shape in numbers.values() if shape[1:]]:
@@ -118,10 +113,11 @@ def infer_labels(task: str, profile: Profile) -> LabelSchema:
             f"{field} has {counted(widths[field], 'value')} a row, but there are {len(labels):,} "
             f"labels ({listing(labels)}); pass one for each label"
         )
-    if not 1 < len(labels) <= MOST_LABELS:
+    most = MOST_CLASSES if widths or request.settings["classes"] else MOST_FOUND_LABELS
+    if not 1 < len(labels) <= most:
         raise UnsettledError(
-            f"multilabel takes 2 to {MOST_LABELS:,} labels, but the input shows {len(labels):,}; "
-            "pass a column for each label, or list them in `classes`"
+            f"multilabel takes 2 to {most:,} labels, but the input shows {len(labels):,}; pass a "
+            "column for each label, or list them in `classes`"
         )
     notes: tuple[Note, ...] = ()
     if texts := [key for key, held in listed.items() if held.texts]:
@@ -132,6 +128,18 @@ def infer_labels(task: str, profile: Profile) -> LabelSchema:
     for model in request.models:
         thresholds(request, model, labels)
     return positions_schema(profile, schema, 1, Flattening(request, outputs=labels))
+
+
+def _holdings(profile: Profile) -> tuple[dict[str, _Held], bool]:
+    """What each raw column holds, and whether texts are separated by marks."""
+    if not (raw := _raw_columns(profile.request)):
+        return {}, False
+    found, separated = profile.source.first(raw, partial(_matrices, raw)), False
+    if not all(held.width for held in found):
+        separated = profile.ask_raw(raw, partial(_separated, raw), any)
+        look = partial(_held, raw, separated, profile.request.settings["ignore"] or ())
+        found = profile.ask_raw(raw, look, _joined)
+    return {column.name: held for column, held in zip(raw, found, strict=True)}, separated
 
 
 def _labels_of(widths: Mapping[Field, int], seen: Sequence[Label]) -> tuple[Label, ...]:
@@ -150,19 +158,22 @@ def _separated(columns: Sequence[Column], batch: Batch) -> bool:
     return any(lists.has_separators(lists.texts_of(x) or ()) for x in values)
 
 
+def _matrices(columns: Sequence[Column], batch: Batch) -> list[_Held]:
+    shapes = (batch.columns[column].shape[1:] for column in columns)
+    return [_Held(math.prod(shape) if shape else 0) for shape in shapes]
+
+
 def _held(
     columns: Sequence[Column], separated: bool, ignore: Sequence[Any], batch: Batch
 ) -> list[_Held]:
-    found = []
-    for column in columns:
-        if lists.is_matrix(values := batch.columns[column]):
-            found.append(_Held(math.prod(values.shape[1:])))
-        elif (each := lists.read_lists(batch, column, separated=separated)).are_indicators(ignore):
-            found.append(_Held(int(each.lengths.max())))
-        else:
-            labels = frozenset(x for x in each.labels.values if x is not None)
-            found.append(_Held(0, labels, bool(lists.texts_of(values))))
-    return found
+    def of_lists(column: Column) -> _Held:
+        if (each := lists.read_lists(batch, column, separated=separated)).are_indicators(ignore):
+            return _Held(int(each.lengths.max()))
+        labels = frozenset(x for x in each.labels.values if x is not None)
+        return _Held(0, labels, bool(lists.texts_of(batch.columns[column])))
+
+    pairs = zip(columns, _matrices(columns, batch), strict=True)
+    return [held if lists.is_matrix(batch.columns[x]) else of_lists(x) for x, held in pairs]
 
 
 def _joined(parts: Sequence[Sequence[_Held]]) -> list[_Held]:
@@ -216,14 +227,11 @@ class LabelValidator(PositionValidator):
 
     def _matrix(self, batch: Batch, column: Column) -> Any:
         if lists.is_matrix(values := batch.columns[column]):
-            return values.toarray() if hasattr(values, "toarray") else values
-        found, labels = (
-            lists.read_lists(batch, column, separated=self.schema.separated),
-            self.schema.outputs,
-        )
+            return dense(values) if hasattr(values, "tocsr") else values
+        found = lists.read_lists(batch, column, separated=self.schema.separated)
         if column.name in self.schema.listed:
-            return found.matrix(column, batch, labels)
-        return found.indicators(column, batch, len(labels))
+            return found.matrix(column, batch, self.schema.outputs)
+        return found.indicators(column, batch, len(self.schema.outputs))
 
     def notes(self, tallies: Counter[str], classes: Sequence[Label]) -> Iterator[Note]:
         """What was dropped or repaired, and what looks like a mistake."""
