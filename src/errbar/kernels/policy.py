@@ -9,7 +9,7 @@ from contextvars import ContextVar
 
 from errbar.errors import InputError
 
-SMALL_JOB = 50_000
+SMALL_JOB = 20_000  # Below this, NumPy is as fast.
 BUSY_PROCESS = 32_000_000
 HUGE_JOB = 128_000_000
 
