@@ -42,15 +42,12 @@ def dot(left: Array, right: Array | None) -> float:
     """
     if len(left) <= _BLAS_PIECE:
         return left.dot(_ONES[: len(left)] if right is None else right)
-    if right is None:
-        return np.add.reduce(left)
-    if left.dtype != right.dtype:
-        return np.einsum("i,i", left, right)
+    if left.dtype != (_ONES if right is None else right).dtype:
+        return np.add.reduce(left) if right is None else np.einsum("i,i", left, right)
     whole = len(left) - len(left) % _BLAS_PIECE
-    pieces = np.vecdot(
-        left[:whole].reshape(-1, _BLAS_PIECE), right[:whole].reshape(-1, _BLAS_PIECE)
-    )
-    return pieces.sum() + left[whole:].dot(right[whole:])
+    others = _ONES if right is None else right[:whole].reshape(-1, _BLAS_PIECE)
+    pieces = np.vecdot(left[:whole].reshape(-1, _BLAS_PIECE), others)
+    return dot(pieces, None) + dot(left[whole:], None if right is None else right[whole:])
 
 
 def rounding_of(share: float) -> float:

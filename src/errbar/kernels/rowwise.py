@@ -41,7 +41,7 @@ class Rowwise(NamedTuple):
 
     def values(self) -> Array:
         """The formula's value for each row, as a new array."""
-        if len(self.truth) <= PIECE and not compiled():
+        if len(self.truth) <= 2 * PIECE and not compiled():
             return _on_arrays(self)
         out = np.empty(len(self.truth))
         _in_pieces(lambda rows: _write(self.part(rows), out[rows]), len(out))
