@@ -1,10 +1,12 @@
 """A call that is like an earlier one takes the lean route, and must not show it."""
 
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 
 import errbar as eb
@@ -127,6 +129,37 @@ def test_what_a_plan_rests_on_is_never_carried_over():
         outcome(eb.brier, **{"truth": truth, "proba": proba} | earlier)
         arguments = {"truth": truth, "proba": proba} | later
         assert outcome(eb.brier, **arguments) == general(eb.brier, **arguments)
+
+
+@pytest.mark.parametrize(
+    "held", [list, np.array, pd.Index, pl.Series, lambda x: pa.chunked_array([x])]
+)
+def test_classes_that_differ_only_in_the_middle_are_told_apart(held):
+    truth, swapped = np.arange(2000), np.r_[:1000, 1001, 1000, 1002:2000]
+    for classes in truth, swapped:
+        proba = (truth[990:1010, None] == classes) * 1.0
+        assert eb.accuracy(truth[990:1010], proba=proba, classes=held(classes)) == 1
+
+
+def test_thresholds_are_told_apart_by_their_index():
+    truth, proba = np.array([[1, 0]] * 3), np.array([[0.4, 0.6]] * 3)
+    for labels, wrong in (["a", "b"], 0), (["b", "a"], 1):
+        given = {"classes": ["a", "b"], "threshold": pd.Series([0.3, 0.7], labels)}
+        assert eb.hamming_loss(truth, proba=proba, task="multilabel", **given) == wrong
+
+
+@pytest.mark.parametrize("kinds", [(int, bool), (bool, int)])
+def test_labels_keep_their_type_though_true_equals_one(kinds):
+    for kind in kinds[0], *kinds:
+        labels = np.array([kind(0), kind(1), kind(1)], object)
+        assert set(map(type, eb.recall(labels, labels, average="none"))) == {kind}
+
+
+def test_a_shifted_index_is_told_alike_each_time():
+    one, other = (pd.Series([1.0, 2, 3, 4], range(k, k + 4)) for k in (1, 2))
+    first, again = (outcome(partial(eb.rmse, one, other), weight=one) for _ in range(2))
+    assert first == again
+    assert '"truth" and "pred"' in again[-1][0]
 
 
 def test_a_median_that_checks_as_it_selects_still_names_a_bad_row(monkeypatch):

@@ -6,7 +6,7 @@ checked, summarised and estimated by the same code as any other. Whatever is ref
 the general route, which alone raises errors.
 """
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
@@ -40,6 +40,7 @@ from errbar.summaries.base import ONLY_CELL
 _ARRAYS = frozenset(BatchOptions.__annotations__)
 PLAIN = frozenset({bool, int, float, str, type(None)})
 _MOST_KEPT = 256
+_UNLIKE_ANY: tuple[None, dict[str, Any], int] = None, {}, 0
 
 
 # A metric's estimate, its estimates by class or its matrix; and all the notes on them.
@@ -52,31 +53,31 @@ class _Planned:
     def __init__(self, plan: Plan, level: float | None) -> None:
         self._plan, self._level = plan, level
         self._width, self._batch_rows = plan.width, batch_rows(plan.width + 1)
-        self._last: tuple[Sequence[Label], dict[str, int], View, Sequence[Note]] | None = None
+        self._last: tuple[Hashable, dict[str, int], View, Sequence[Note]] | None = None
 
     @np.errstate(all="ignore")
-    def answer(self, arrays: Mapping[str, Any], size: int, notes: Sequence[Note]) -> Answer:
-        """The answer for arrays of this length, whose source has some notes."""
+    def answer(self, arrays: Mapping[str, Any], size: int) -> Answer:
+        """The answer for arrays of this length."""
         plan = self._plan
         if size > self._batch_rows:
             state = executor.fold(plan, MemorySource(arrays), lent=True)
             with running(repays_reading(state.kept_bytes)):
-                return self.read(state, notes)
+                return self.read(state)
         batch = Batch({x: arrays[x.name] for x in plan.validator.wanted}, size, at_row)
         with running(repays_compiler(size * self._width)):
-            return self.read(summarise(plan, batch, lent=True), notes)
+            return self.read(summarise(plan, batch, lent=True))
 
-    def read(self, state: State, notes: Sequence[Note]) -> Answer:
+    def read(self, state: State) -> Answer:
         """The answer for a state."""
-        plan, last = self._plan, self._last
-        if last and last[0] == state.labels and dict.__eq__(last[1], state.tallies):
+        plan, last, labels = self._plan, self._last, _typed(state.labels)
+        if last and last[0] == labels and dict.__eq__(last[1], state.tallies):
             plan.task.check_whole(plan.request, plan.metrics, state.summaries)
         else:
             check_complete(plan, state)
             blank = Slicer(plan, state).view(Grouping(ONLY_CELL, 1), self._level).of({})
             own = list(input_notes(plan, state, blank.classes))
-            last = self._last = state.labels, dict(state.tallies), blank, own
-        view, notes = last[2].of(state.summaries), [*notes, *last[3]]
+            last = self._last = labels, dict(state.tallies), blank, own
+        view, notes = last[2].of(state.summaries), last[3]
         if len(plan.metrics) == 1:
             return self._of_metric(plan.metrics[0], view, notes)
         return [self._of_metric(bound, view, notes)[0] for bound in plan.metrics], notes
@@ -101,18 +102,18 @@ _kept: dict[Hashable, _Plans] = {}
 def answer(bound: BoundMetric, given: Mapping[str, Any], *others: BoundMetric) -> Answer:
     """One metric of some arrays, given the options. With `others`, a list from the one pass."""
     try:
-        kind, arrays, size, notes = _sorted_out(bound, given)
+        kind, arrays, size = _sorted_out(bound, given)
         if kind and others:
             kind = kind, *((x.metric, *x.options.items()) for x in others)
         if plans := _kept.get(kind):
             labels = None
             if plans.by_labels and size > BATCH_ROWS:  # The validator holds the rest to these.
-                labels = frozenset(Labels.of(rows_of(arrays["truth"], slice(HEAD_ROWS))).values)
+                labels = _as_set(Labels.of(rows_of(arrays["truth"], slice(HEAD_ROWS))).values)
             elif plans.by_labels:
                 arrays["truth"] = truth = Labels.of(arrays["truth"])
-                labels = frozenset(truth.values)
+                labels = _as_set(truth.values)
             if planned := plans.each.get(labels):
-                return planned.answer(arrays, size, notes)
+                return planned.answer(arrays, size)
     except (InputError, UncheckedError):
         kind = None
     try:
@@ -123,15 +124,17 @@ def answer(bound: BoundMetric, given: Mapping[str, Any], *others: BoundMetric) -
 
 def _sorted_out(
     bound: BoundMetric, given: Mapping[str, Any]
-) -> tuple[Hashable, dict[str, Any], int, Sequence[Note]]:
-    """All that a plan depends on but the values, or None; the arrays; their length; their notes."""
+) -> tuple[Hashable, dict[str, Any], int]:
+    """All that a plan depends on but the values, or None; the arrays; and their length."""
     kind: list[Any] = [bound.metric, *bound.options.items()]
     arrays, sizes, plain, index = {}, set(), True, None
     for name, x in given.items():
         if type(x) in PLAIN:
             kind += name, type(x), x
         elif name not in _ARRAYS:
-            kind += name, repr(x.tolist() if hasattr(x, "tolist") else x)
+            if not (spelled := _in_full(x)):
+                return _UNLIKE_ANY
+            kind += name, spelled
         elif type(x) is np.ndarray and x.ndim == 1 and x.dtype.kind in "biufU":
             arrays[name] = x
             kind += name, x.dtype
@@ -143,16 +146,32 @@ def _sorted_out(
             if own is not None:
                 plain, index = plain and (index is None or index.equals(own)), own
         elif table_columns(x) is not None or axis_labels(x, 1) is not None:
-            return None, {}, 0, ()
+            return _UNLIKE_ANY
         else:
             arrays[name], plain = x, False
             kind += name, type(x), str(getattr(x, "name", None))
     if plain:
-        return (tuple(kind), arrays, sizes.pop(), ()) if len(sizes) == 1 else (None, {}, 0, ())
+        return (tuple(kind), arrays, sizes.pop()) if len(sizes) == 1 else _UNLIKE_ANY
     source = MemorySource({name: given[name] for name in arrays})
     arrays = {name: x for (name, _), x in source.whole(Column(x, "auto") for x in arrays).items()}
     kind += ((getattr(x, "dtype", type(x)), x.shape[1:]) for x in arrays.values())
-    return tuple(kind), arrays, source.rows or 0, source.notes
+    return _UNLIKE_ANY if source.notes else (tuple(kind), arrays, source.rows or 0)
+
+
+def _in_full(option: Any) -> str | None:
+    """An option's plain values as text. Other libraries' own texts leave things out."""
+    each = option.tolist() if isinstance(option, np.ndarray | np.generic) else option
+    types = set(map(type, each if type(each) in (list, tuple, range) else [each]))
+    return repr(each) if all(issubclass(x, np.generic) for x in types - PLAIN) else None
+
+
+def _typed(labels: Sequence[Label | None]) -> Hashable:
+    """Labels with their types, since True equals 1."""
+    return *labels, *map(type, labels)
+
+
+def _as_set(labels: Collection[Label | None]) -> Hashable:
+    return frozenset(zip(labels, map(type, labels), strict=True))
 
 
 def _general(
@@ -180,7 +199,7 @@ def _general(
         _keep(kind, profiles[-1], _Planned(plan, level))
     if bounds[1:]:
         with np.errstate(all="ignore"):
-            return _Planned(plan, level).read(run.state, ())
+            return _Planned(plan, level).read(run.state)
     findings = find(run, level)
     if findings.matrices:
         return findings.matrices[0].matrix, findings.notes
@@ -198,7 +217,7 @@ def _keep(kind: Hashable, profile: Profile, planned: _Planned) -> None:
         plans = _kept.setdefault(kind, _Plans(by_labels, {}))
         if len(plans.each) >= _MOST_KEPT:
             plans.each.clear()
-        plans.each[frozenset(profile.labels) if by_labels else None] = planned
+        plans.each[_as_set(profile.labels) if by_labels else None] = planned
 
 
 def _answer(

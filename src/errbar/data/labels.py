@@ -172,6 +172,8 @@ def as_label(value: Any) -> Label | None:
         return int(value) if float(value).is_integer() else float(value)
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
+    if hasattr(value, "as_py"):  # An element of an Arrow array.
+        return as_label(value.as_py())
     return str.__str__(value) if isinstance(value, str) else str(value)
 
 
