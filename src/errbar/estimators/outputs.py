@@ -51,8 +51,11 @@ def mean_of_outputs(
     n: Array,
 ) -> Estimates:
     """Each group's mean of its outputs' estimates, given `weights[group, output]` that sum to 1."""
-    value = total(np.where(weights > 0, weights * each.value.reshape(weights.shape), 0.0).T)
+    # Where no output has any weight, the shares are NaN and so is the mean.
+    value = total(np.where(weights == 0, 0.0, weights * each.value.reshape(weights.shape)).T)
     flags = _gathered(each.flags, outputs, weights)
+    if anywhere(empty := np.isnan(weights[:, 0])):
+        flags.insert(0, Flag(empty, "undefined", "warning", "nothing is left to average"))
     estimates = Estimates(value, n, "none", flags=flags, most=each.most)
     if each.ends is not None:
         low, high = (abs(end - each.value) for end in each.ends)

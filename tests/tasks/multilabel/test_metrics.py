@@ -265,3 +265,23 @@ def test_rows_that_are_left_out_add_no_certainty(name, wrong):
     truth[:12, 0], score[:wrong, 0] = 1, 0.3
     whole, labelled = (getattr(eb, name)(truth[:n], score[:n]) for n in (1000, 12))
     np.testing.assert_allclose([whole.low, whole.high], [labelled.low, labelled.high], 1e-6)
+
+
+@pytest.mark.parametrize("function", [eb.roc_auc, eb.average_precision, eb.recall])
+@pytest.mark.parametrize("average", AVERAGES)
+def test_with_no_positive_at_all_every_average_is_undefined(function, average):
+    truth, proba = labelled()
+    with pytest.warns(eb.ErrbarWarning, match="is undefined"):
+        found = function(0 * truth, proba=proba, task="multilabel", average=average)
+    assert np.isnan(numbers(found, ["value", "low", "high"])).all()
+
+
+def test_a_slice_with_no_positive_has_no_average():
+    truth, proba = labelled()
+    truth[:30] = 0
+    given = {"truth": truth, "proba": proba, "by": {"late": np.arange(90) >= 30}}
+    report = eb.evaluate(**given, task="multilabel", metrics="roc_auc")
+    assert np.isnan(report.get("roc_auc", slice={"late": False}))
+    assert report.get("roc_auc", slice={"late": True}) == pytest.approx(
+        sk.roc_auc_score(truth[30:], proba[30:])
+    )

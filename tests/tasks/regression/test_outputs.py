@@ -109,3 +109,14 @@ def test_more_axes_are_pooled_and_one_column_is_one_value():
     assert eb.mae(truth[:, :1], pred[:, :1]).high == eb.mae(truth[:, 0], pred[:, 0]).high
     with pytest.raises(eb.InputError, match=r"\(N, 3\) but .*\(N, 2\)"):
         eb.mae(truth, pred[:, :2])
+
+
+def test_an_average_of_outputs_that_are_all_undefined_is_undefined():
+    zeros, pred = np.zeros((50, 3)), outputs(rows=50)["pred"]
+    with pytest.warns(eb.ErrbarWarning, match="r2 is undefined"):
+        assert np.isnan(eb.r2(zeros + 1.5, pred))
+    metric = "mape(zeros=drop)"
+    report = eb.evaluate(
+        truth=zeros, pred=pred, metrics=metric, level=None, require=f"{metric}<=0.1"
+    )
+    assert not report.gate.passed
