@@ -53,7 +53,7 @@ def order_statistics(
         sample = np.sort(np.concatenate([chunk.every(step).values() for chunk in chunks]))
         low, high = _bracket(sample, np.arange(1, len(sample) + 1), len(sample), places)
         parts = list(in_threads(lambda chunk: _between(chunk, low, high), chunks))
-        if not all(finite for *_, finite in parts):
+        if not (checked or all(finite for *_, finite in parts)):
             return None
         inner = np.concatenate([part[1] for part in parts])
         below = sum(part[0] for part in parts)

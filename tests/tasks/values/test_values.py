@@ -29,8 +29,9 @@ def test_the_mean_and_quantiles_are_numpys():
 
 
 @pytest.mark.usefixtures("compiled")
-def test_a_long_median_on_compiled_kernels():
-    values = np.random.default_rng(1).normal(size=300_001)
+@pytest.mark.parametrize("rows", [300_001, 500_001])
+def test_a_long_median_on_compiled_kernels(rows):
+    values = np.random.default_rng(1).normal(size=rows)
     assert eb.median(values) == np.median(values)
 
 
