@@ -101,3 +101,11 @@ def test_a_value_below_a_floor_is_named(either_path, metric, column, bad, needs)
 def test_the_deviance_of_a_zero_truth(either_path, power, deviance):
     found = eb.tweedie(np.zeros(ROWS), CHANCES, power=power)
     assert found == pytest.approx(deviance.mean(), rel=1e-13)
+
+
+@pytest.mark.parametrize("kernels", ["numpy", "compiled"])
+@pytest.mark.parametrize("power", [-1, 1, 1.5, 2, 3])
+def test_a_perfect_prediction_has_no_deviance(power, kernels, monkeypatch):
+    monkeypatch.setenv("ERRBAR_KERNELS", kernels)
+    truth = np.random.default_rng(0).gamma(2, 2, 1000) + 1
+    assert eb.tweedie(truth, truth, power=power) == 0

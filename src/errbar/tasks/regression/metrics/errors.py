@@ -144,7 +144,7 @@ def _gamma(y: Any, mu: Any, _: float) -> Any:
 def _tweedie(y: Any, mu: Any, exponent: float) -> Any:
     a, b = 1.0 - exponent, 2.0 - exponent
     own, given = raised(positive_part(y), b), raised(mu, b)
-    return positive_part(own * (2.0 / (a * b)) + given * (2.0 / b) - given / mu * y * (2.0 / a))
+    return positive_part((own - given) * (2.0 / (a * b)) - given / mu * (y - mu) * (2.0 / a))
 
 
 @lru_cache
