@@ -321,6 +321,7 @@ def test_small_parts_are_read_together(save, monkeypatch, kept, change):
             "row 1 of out/k=1/part-3",
         ),
         (lambda x: x.drop("unused"), 'part-3.parquet are not .* "unused"'),
+        (lambda _: pl.DataFrame(), "part-3.parquet are not parts of one table"),
         (lambda x: x.with_columns(more=1), 'part-3.parquet are not .* "more"'),
         (lambda x: x.cast({"p": pl.String}), "but text in out/k=1/part-3"),
     ],

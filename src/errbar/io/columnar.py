@@ -182,6 +182,8 @@ class Bundle(Columnar):
                 places.add(len(rows), locator("row", rows, file.name))
             if places.rows != self._rows:
                 raise OSError("Polars spells the paths otherwise")
+            if not all(path in lengths or pl.read_parquet_schema(path) for path in paths):
+                raise OSError("Polars passed over a file with no columns")
             folders = [dict(file.partition) for file in files]
             added = (
                 pl.col(_PATH)
