@@ -5,6 +5,7 @@ import inspect
 import pickle
 import re
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -54,7 +55,7 @@ def calls(random):
         yield rate, two, options
         for average in None, "micro", "macro", "weighted":
             some = random.permutation(5)[: random.integers(1, 6)]
-            for labels in None, names[some]:
+            for labels in None, names[some], names[[*some, some[0]]]:
                 yield rate, classes, options | {"average": average, "labels": labels}
             yield rate, matrices, options | {"average": average, "labels": [*{*some % 4}]}
         yield rate, matrices, options | {"average": "samples"}
@@ -62,7 +63,12 @@ def calls(random):
         yield from ((name, x, weight) for x in (classes, matrices))
     for name in "balanced_accuracy_score", "matthews_corrcoef", "confusion_matrix":
         yield name, classes, weight
-    yield "precision_recall_fscore_support", classes, weight | {"beta": 2}
+    for beta in 0, 2, np.inf:
+        for arrays in classes, matrices:
+            yield "precision_recall_fscore_support", arrays, weight | {"beta": beta}
+    for lone in 0, 1:
+        yield "confusion_matrix", two, weight | {"labels": [lone]}
+    yield "balanced_accuracy_score", (two[0] * 0, two[1]), {"adjusted": True}
     yield "confusion_matrix", classes, weight | {"normalize": "true", "labels": names[1:]}
     yield "cohen_kappa_score", classes, weight | {"weights": "quadratic", "labels": names}
     yield "class_likelihood_ratios", two, weight | {"labels": [0, 1], "replace_undefined_by": 1.0}
@@ -85,7 +91,11 @@ def calls(random):
         if "multioutput" in inspect.signature(getattr(sk, name)).parameters:
             for how in "uniform_average", "raw_values", [1, 2, 3]:
                 yield name, amounts, weight | {"multioutput": how}
-    yield "r2_score", amounts, weight | {"multioutput": "variance_weighted"}
+    for name, finite in product(["r2_score", "explained_variance_score"], [True, False]):
+        for some in amounts, amounts[..., :2], amounts[..., 2:], amounts[..., [2, 2]]:
+            yield name, some, weight | {"multioutput": "variance_weighted", "force_finite": finite}
+    for alpha in 0, 1:
+        yield "d2_pinball_score", (amounts[0], amounts[0] - 1), weight | {"alpha": alpha}
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -99,9 +109,67 @@ def test_values_are_scikit_learns_and_lie_in_their_intervals(seed):
         found = getattr(metrics, name)(*arrays, **options)
         call = f"{name}{arrays} {options}"
         np.testing.assert_allclose(found, expected, 1e-9, 1e-12, err_msg=call)
+        assert np.shape(found) == np.shape(expected), call
         for one in found if isinstance(found, tuple) else [found]:
             slack = 1e-9 * abs(np.asarray(one))
             assert not np.any((one.low > one + slack) | (one.high < one - slack)), call
+
+
+@pytest.mark.parametrize(("dtype", "each"), [(bool, 1), ("i1", 100), ("u1", 128), ("i4", 2**30)])
+def test_weights_of_a_narrow_type_are_not_summed_in_it(dtype, each):
+    for name, arrays, options in calls(np.random.default_rng(1)):
+        if "sample_weight" not in options:
+            continue
+        weight = np.full(len(arrays[0]), each, dtype)
+        call = partial(getattr(metrics, name), *arrays, **options)
+        try:
+            expected = call(sample_weight=weight.astype(float))
+        except ValueError:
+            continue
+        found = call(sample_weight=weight)
+        for x, y in (
+            zip(found, expected, strict=True) if type(found) is tuple else [(found, expected)]
+        ):
+            np.testing.assert_allclose(
+                [x, x.low, x.high], [y, y.low, y.high], 1e-9, 1e-12, err_msg=name
+            )
+
+
+@pytest.mark.parametrize("name", ["r2_score", "explained_variance_score"])
+def test_an_average_by_variance_allows_for_the_noise_in_the_variances(name):
+    """One output is all but known and the other not at all, so the score is 1 / 2.01."""
+    random, covered = np.random.default_rng(0), 0
+    for _ in range(400):
+        pred = random.normal(size=(200, 2)) * [1, 0]
+        truth = pred + random.normal(size=(200, 2)) * [0.1, 1]
+        found = getattr(metrics, name)(truth, pred, multioutput="variance_weighted")
+        covered += found.low <= 1 / 2.01 <= found.high
+    assert 0.92 < covered / 400 < 0.98
+
+
+def test_the_intervals_of_means_over_outputs():
+    truth, pred = np.random.default_rng(0).normal(size=(2, 50, 30))
+    for ours, found in [
+        (eb.mse(truth, pred, average="micro"), metrics.mean_squared_error(truth, pred)),
+        (eb.rmse(truth, pred), metrics.root_mean_squared_error(truth, pred, multioutput=[2] * 30)),
+    ]:
+        assert (found.low, found.high) == pytest.approx((ours.low, ours.high))
+    pred[:, 0] = truth[:, 0]
+    found = metrics.mean_absolute_error(truth[:, :2], pred[:, :2], multioutput=[1, 1])
+    assert found.high == pytest.approx(eb.mae(truth[:, 1], pred[:, 1]).high / 2)
+
+
+@pytest.mark.parametrize(
+    ("name", "arrays", "options", "says"),
+    [
+        ("f1_score", ([0, 1], [0, 1]), {"labels": ["0"], "average": None}, "one type"),
+        ("r2_score", (np.eye(2), np.eye(2)), {"multioutput": [2, -1]}, "none negative"),
+        ("mean_absolute_error", ([[2**60 + 1, 1]] * 2, [[2**60, 1]] * 2), {}, "float64"),
+    ],
+)
+def test_what_would_give_a_wrong_number_is_refused(name, arrays, options, says):
+    with pytest.raises(ValueError, match=says):
+        getattr(metrics, name)(*arrays, **options)
 
 
 OF_OUTPUTS = {

@@ -69,6 +69,7 @@ def row_means(loss: np.ufunc, truth: Array, pred: Array) -> Array:
     """Each row's mean over the outputs of a function of the error."""
     size, count = truth.shape
     shares = np.full(count, 1 / count)
+    truth, pred = to_numbers(truth, "y_true", at_row), to_numbers(pred, "y_pred", at_row)
 
     def of_rows(rows: slice) -> Array:
         errors = np.subtract(pred[rows], truth[rows], dtype=np.float64)
@@ -81,10 +82,8 @@ class Outputs:
     """A metric of `[row, output]` truths and predictions.
 
     Its terms are `[output, row]`, and the first is turned in place into the rows' influences.
-    The `sizes` are the outputs' mean losses: for a score against a constant, that constant's.
+    Its `_sizes` are the outputs' mean losses: for a score against a constant, that constant's.
     """
-
-    sizes: Array
 
     @classmethod
     @np.errstate(all="ignore")
@@ -121,8 +120,8 @@ class Outputs:
         return finished(self._each, self._bound, LEVEL)
 
     @np.errstate(all="ignore")
-    def mean(self) -> Estimate:
-        """The plain mean of those. It needs only the variance of each row's scaled total."""
+    def mean(self, weights: Array | None = None) -> Estimate:
+        """A mean of those. It needs only the variance of each row's scaled total."""
 
         def squares(scales: Array) -> Array:
             def of_rows(rows: slice) -> Array:
@@ -132,7 +131,8 @@ class Outputs:
             return total(_in_blocks(of_rows, self._size, self._count))[:, None]
 
         correlation = Correlation(np.sqrt(self._squares)[None], squares)
-        shares = np.full((1, self._count), 1 / self._count)
+        weights = np.ones(self._count) if weights is None else weights
+        shares = (weights / weights.sum())[None]
         found = mean_of_outputs(self._each, range(self._count), shares, correlation, self._n[:1])
         return finished(found, self._bound, LEVEL)[0]
 
@@ -151,8 +151,8 @@ class Outputs:
         _in_blocks(fill, self._size, self._count)
         each = _in_blocks(lambda some: read(*found[:, some]), self._count, self._size)
         numbers = np.concatenate(each, axis=1)
-        self._influences, self.sizes, self._squares = found[0], numbers[0], numbers[1]
-        _require((self.sizes > 1 / VALUE_SCALE) & (self.sizes < VALUE_SCALE))
+        self._influences, self._sizes, self._squares = found[0], numbers[0], numbers[1]
+        _require((self._sizes > 1 / VALUE_SCALE) & (self._sizes < VALUE_SCALE))
         return numbers[1:]
 
     def _means(self, term: Array) -> Array:
@@ -191,7 +191,7 @@ class Outputs:
             return estimator.term.values(rows, 0)
 
         skew = skewness(*self._read(lambda x: [self._centre(x), *self._powers(x, 2)], loss))
-        sampling = self._sampling(mean := self.sizes, skew)
+        sampling = self._sampling(mean := self._sizes, skew)
         ends, flags = without_spread(mean_interval(mean, sampling, LEVEL), sampling)
         if then := estimator.then:
             mean, ends = then(mean), (then(np.maximum(ends[0], 0.0)), then(ends[1]))

@@ -69,14 +69,14 @@ Estimated: TypeAlias = Estimate | EstimateArray
 
 
 @lru_cache(256)
-def _bound(metric: Metric, options: tuple[tuple[str, Any], ...], named: bool) -> BoundMetric:
-    return metric.ask(dict(options), f"{metric.name}{options}" if named else None)
+def _bound(metric: Metric, options: tuple[tuple[str, Any], ...], name: str | None) -> BoundMetric:
+    return metric.ask(dict(options), name)
 
 
-def bound(function: Any, given: dict[str, Any], *, named: bool = False) -> BoundMetric:
+def bound(function: Any, given: dict[str, Any], name: str | None = None) -> BoundMetric:
     """The metric of one of errbar's functions. Its options are taken out of those `given`."""
     metric = function.metric
-    return _bound(metric, tuple([(x, given.pop(x)) for x in metric.keywords if x in given]), named)
+    return _bound(metric, tuple([(x, given.pop(x)) for x in metric.keywords if x in given]), name)
 
 
 def _listed(found: Any) -> Any:
@@ -91,7 +91,7 @@ def own(function: Any, **given: Any) -> Any:
 
 def own_together(calls: Iterable[tuple[Any, dict[str, Any]]], **given: Any) -> list[Any]:
     """The same for several functions and their options, in one pass over the arrays."""
-    first, *others = (bound(function, options, named=True) for function, options in calls)
+    first, *others = (bound(*call, name=str(k)) for k, call in enumerate(calls))
     found = answer(first, {k: x for k, x in given.items() if x is not None}, *others)[0]
     return list(map(_listed, found))
 
@@ -144,6 +144,8 @@ def weighted_mean(each: Sequence[Estimate], shares: Array) -> Estimate:
     """A mean of estimates. Its arms are theirs, which holds however they are correlated."""
     numbers = _numbers(each)
     numbers[1:, shares == 0] = 0
+    if not (flat := np.isnan(numbers[1]))[shares > 0].all():  # One with no arms adds nothing.
+        numbers[1:, flat] = numbers[0, flat]
     with np.errstate(invalid="ignore"):
         value, low, high = np.average(numbers, 1, shares).tolist()
     notes = tuple(dict.fromkeys(note for x in each for note in x.notes))

@@ -47,9 +47,9 @@ def _is_large(rows: int, columns: int = 1) -> bool:
 def count(marks: Any, axis: int, weight: Array | None = None) -> Array:
     """How many are marked along an axis of a matrix of labels, or the rows' weight in each."""
     if not isinstance(marks, np.ndarray):
-        return marks.sum(axis) if weight is None else weight @ marks
+        return marks.sum(axis) if weight is None else (weight * 1.0) @ marks
     if weight is not None:
-        return np.einsum("i,ij->j", weight, marks)
+        return np.einsum("i,ij->j", weight, marks, dtype=np.float64)
     return np.einsum("ij->i" if axis else "ij->j", marks, dtype=np.int64)
 
 
@@ -100,7 +100,8 @@ def weights(y_true: Any, other: Any, sample_weight: Any, rows: Collection[int]) 
         check_consistent_length(y_true, other, sample_weight)
     if np.ndim(sample_weight) > 1 or least < 0 or not most:
         raise InputError("`sample_weight` must be one number a row, none negative and not all 0")
-    return found
+    whole = found.dtype.kind != "f" and most * len(found) < 2**53  # Their sums are then exact.
+    return found.astype(np.int64 if whole else np.float64, copy=False)
 
 
 def require_same_shape(truth: Array, pred: Array) -> None:
@@ -174,6 +175,8 @@ class Decisions:
         if labels is None:
             return self.labels
         found = targets(labels, "labels")
+        if (found.dtype.kind == "U") != (self.truth.dtype.kind == "U"):
+            raise InputError("only one of `labels` and `y_true` is text; give them one type")
         if self.multilabel and not np.isin(found, self.labels).all():
             raise InputError(f"`labels` must be numbers of columns, from 0 to {self.labels[-1]}")
         return found

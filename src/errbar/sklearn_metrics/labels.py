@@ -79,7 +79,7 @@ def balanced_accuracy_score(
     if classes < len(rates.labels) or len(rates.labels) == 1:
         warnings.warn(f"only {classes} of the classes occur in `y_true`", stacklevel=2)
     if adjusted and classes == 1:
-        return scaled(found, math.nan if found == 1 else math.inf, -math.inf * (found == 1))
+        return moved(found, math.nan if found == 1 else -math.inf, math.nan, math.nan)
     return scaled(found, classes / (classes - 1), -1 / (classes - 1)) if adjusted else found
 
 
@@ -123,8 +123,9 @@ def confusion_matrix(
     def table(power: int) -> Array:
         if arrays is None:
             return np.zeros((size, size))
-        weight = None if rows.weight is None else arrays["weight"] ** power
-        return own(functions.confusion_matrix, **arrays | {"weight": weight}).counts
+        weight = None if rows.weight is None else arrays["weight"] ** float(power)
+        found = own(functions.confusion_matrix, **arrays | {"weight": weight}).counts
+        return found if size > 1 else found.sum(keepdims=True)  # A lone 0 is one class of two.
 
     cells, axis = table(1), {"true": 1, "pred": 0}.get(normalize or "")
     whole = cells.sum(axis, keepdims=True)

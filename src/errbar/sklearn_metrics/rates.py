@@ -157,7 +157,7 @@ class Rates:
             return each_filled(map(each.__getitem__, labels), defined, self.fill, rate.function)
         # errbar counts as 0 a class that occurs but is undefined, and leaves out any other.
         counted = defined | (self.totals[0] > 0)
-        if len(classes) != len(labels) or (self.fill != 0 and (counted > defined).any()):
+        if classes != labels or (self.fill != 0 and (counted > defined).any()):
             return None
         found: Estimate = own(rate.function, **given, average=average)
         if average != "macro" or counted.all() or math.isnan(self.fill):

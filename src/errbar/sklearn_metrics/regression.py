@@ -20,6 +20,7 @@ from errbar.sklearn_metrics.estimates import (
     filled,
     of_one_row,
     own,
+    scaled,
     weighted_mean,
 )
 from errbar.sklearn_metrics.inputs import numbers, one_of, require_same_shape, weights
@@ -46,6 +47,7 @@ __all__ = [
 
 _EPSILON = float(np.finfo(np.float64).eps)
 _MEAN, _EACH, _BY_VARIANCE = "uniform_average", "raw_values", "variance_weighted"
+_OF_VARIANCES = functions.r2, functions.explained_variance
 # The mean of these over outputs is a plain mean of each row's, which is far quicker to take.
 _ROW_LOSSES: dict[Any, Any] = {functions.mae: np.abs, functions.mse: np.square}
 
@@ -120,26 +122,54 @@ class _Amounts(NamedTuple):
             found = self._mean(function, **options)
             if math.isfinite(found) and all(x.code != "outputs_left_out" for x in found.notes):
                 return found
-        at_once = self.truth.ndim == 2 and Outputs.of(bound(function, {**options}), *self)
+        raw, count = named and multioutput == _EACH, math.prod(self.truth.shape[1:])
+        shares = None if raw else _shares(function, multioutput, count)
+        at_once = count > 1 and Outputs.of(bound(function, {**options}), *self)
+        if at_once and shares is not None:
+            return at_once.mean(shares)
         each = at_once.each() if at_once else [x.one(function, **options) for x in self.outputs]
         if fix and not at_once:
             pairs = zip(each, self.outputs, strict=True)
             each = [x if math.isfinite(x) else fix(x, output) for x, output in pairs]
-        if named and multioutput == _EACH:
-            return EstimateArray.of(each)
-        shares = _shares(function, multioutput, len(each))
         if shares is None:
-            shares = (
-                at_once.sizes if at_once else np.array([x.spread(x.truth) for x in self.outputs])
-            )
-            shares = shares if shares.any() else np.ones(len(each))
+            return EstimateArray.of(each)
         return weighted_mean(each, shares) if each[1:] else each[0]
 
-    def spread(self, values: Array) -> float:
-        """The variance of one output's values, which is exactly 0 if they are all alike."""
-        centred = values - values[0 if self.weight is None else self.weight.argmax()] * 1.0
-        gaps = centred - np.average(centred, weights=self.weight)
-        return float(np.average(gaps * gaps, weights=self.weight))
+    def means(self, values: Array) -> Array:
+        """Each output's, over the rows."""
+        weight = np.ones(len(values)) if self.weight is None else self.weight
+        return np.einsum("i,i...", weight, values) / weight.sum()
+
+    def _squared_gaps(self, values: Array) -> Array:
+        """Squared distances from the mean, which are exactly 0 if the values are all alike."""
+        gaps = values - values[0 if self.weight is None else self.weight.argmax()].astype(float)
+        gaps -= self.means(gaps)
+        return np.square(gaps, out=gaps)
+
+    def misses(self, function: Any) -> Array:
+        """The squared errors: for explained variance, about their mean."""
+        errors = np.subtract(self.pred, self.truth, dtype=np.float64)
+        return (
+            np.square(errors, out=errors)
+            if function is functions.r2
+            else self._squared_gaps(errors)
+        )
+
+    def _by_variance(self, function: Any, force_finite: bool) -> Estimated:
+        """With outputs weighed by their variances, a score is one ratio of sums over the rows.
+
+        Taken so, its interval allows for the noise in those weights.
+        """
+        self.scan()
+        varies = self.means(gaps := self._squared_gaps(self.truth)) > 0
+        if not (varies.all() or (force_finite and varies.any())):
+            return self.skill(function, _MEAN, force_finite)
+        whole, part = (x @ (varies * 1.0) for x in (gaps, self.misses(function)))
+        found = scaled(self._own(functions.wape, truth=whole, pred=whole + part), -1.0, 1.0)
+        if varies.all():
+            return found
+        does = "gives no weight to an output whose truth is constant"
+        return by_convention(found, does, function, self._own(function))
 
     def skill(
         self, function: Any, multioutput: Any, force_finite: bool = True, **options: Any
@@ -147,27 +177,32 @@ class _Amounts(NamedTuple):
         """A score against a constant. Where the truth is one, it is 1 if exact and otherwise 0."""
         if len(self.truth) < 2 and function is not functions.explained_variance:
             return of_one_row()
+        by_variance = isinstance(multioutput, str) and multioutput == _BY_VARIANCE
+        if by_variance and function in _OF_VARIANCES and self.truth.ndim == 2:
+            return self._by_variance(function, force_finite)
 
         def fix(found: Estimate, output: _Amounts) -> Estimate:
-            errors = output.pred * 1.0 - output.truth
-            missed = float(np.average(abs(errors), weights=self.weight))
-            if function is functions.explained_variance:
-                missed = output.spread(errors)
+            if function in _OF_VARIANCES:
+                missed = float(output.means(output.misses(function)))
+            else:
+                missed = output.one(function, **options | {"skill": False})
             values = (1.0, 0.0) if force_finite else (math.nan, -math.inf)
             return filled(found, values[bool(missed)], function, (-math.inf, 1.0))
 
         return self.averaged(function, multioutput, fix, **options)
 
 
-def _shares(function: Any, multioutput: Any, outputs: int) -> Array | None:
-    """The outputs' weights in their mean. None stands for the variances of their truths."""
+def _shares(function: Any, multioutput: Any, outputs: int) -> Array:
+    """The outputs' weights in their mean."""
     if not isinstance(multioutput, str | None):
         if outputs == 1 or (shares := numbers(multioutput, "multioutput")).shape != (outputs,):
             raise InputError(f"`multioutput` needs a weight for each of {outputs} outputs")
-        return shares
-    by_variance = [_BY_VARIANCE] * (function in (functions.r2, functions.explained_variance))
+        if shares.min() < 0 or not shares.any():
+            raise InputError("the weights in `multioutput` must be none negative and not all 0")
+        return shares * 1.0
+    by_variance = [_BY_VARIANCE] * (function in _OF_VARIANCES)
     one_of("multioutput", multioutput, [_MEAN, _EACH, None, *by_variance])
-    return None if multioutput == _BY_VARIANCE else np.ones(outputs)
+    return np.ones(outputs)
 
 
 def mean_absolute_error(
