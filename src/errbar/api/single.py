@@ -53,7 +53,7 @@ class _Planned:
     def __init__(self, plan: Plan, level: float | None) -> None:
         self._plan, self._level = plan, level
         self._width, self._batch_rows = plan.width, batch_rows(plan.width + 1)
-        self._last: tuple[Hashable, dict[str, int], View, Sequence[Note]] | None = None
+        self._last: tuple[Sequence[Label], dict[str, int], View, Sequence[Note]] | None = None
 
     @np.errstate(all="ignore")
     def answer(self, arrays: Mapping[str, Any], size: int) -> Answer:
@@ -69,8 +69,9 @@ class _Planned:
 
     def read(self, state: State) -> Answer:
         """The answer for a state."""
-        plan, last, labels = self._plan, self._last, _typed(state.labels)
-        if last and last[0] == labels and dict.__eq__(last[1], state.tallies):
+        plan, last, labels = self._plan, self._last, state.labels
+        # The validator gives the same object while labels keep their values and their types.
+        if last and last[0] is labels and dict.__eq__(last[1], state.tallies):
             plan.task.check_whole(plan.request, plan.metrics, state.summaries)
         else:
             check_complete(plan, state)
@@ -165,12 +166,8 @@ def _in_full(option: Any) -> str | None:
     return repr(each) if all(issubclass(x, np.generic) for x in types - PLAIN) else None
 
 
-def _typed(labels: Sequence[Label | None]) -> Hashable:
-    """Labels with their types, since True equals 1."""
-    return *labels, *map(type, labels)
-
-
 def _as_set(labels: Collection[Label | None]) -> Hashable:
+    """Labels with their types, since True equals 1."""
     return frozenset(zip(labels, map(type, labels), strict=True))
 
 

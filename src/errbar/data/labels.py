@@ -124,6 +124,8 @@ def _factorise_numbers(column: Array) -> tuple[Array, Iterable[Any]]:
         # Seen as unsigned, a negative number is huge: one pass finds both kinds of outlier.
         low, (high, narrow) = 0, greatest(whole.view(_UINT64) if whole.itemsize > 1 else whole)
         whole = whole if narrow is None else narrow
+        if high == 1 and not (head := whole[:64]).item(head.argmin()):
+            return whole, (False, True) if kind == "b" else (0, 1)
         if high >= _DENSE_INTEGERS:
             low, high = int(whole.min()), int(whole.max())
         if high - low < _DENSE_INTEGERS:

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 
+import numpy as np
+
 from errbar.data.profile import Profile
 from errbar.data.request import Request
 from errbar.data.source import Batch, Source
@@ -66,7 +68,7 @@ def _partition(
     if progress:
         batches = _reported(batches, source, progress)
     batches = chain.from_iterable(map(plan.validator.divided, batches))
-    with running(repays_compiler((source.rows or 0) * plan.width)):
+    with running(repays_compiler((source.rows or 0) * plan.width)), np.errstate(all="ignore"):
         state = Accumulator(plan, in_threads(partial(summarise, plan, lent=lent), batches)).state
     return join([state.noting(source.notes)])
 

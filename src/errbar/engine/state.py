@@ -73,9 +73,11 @@ class Run(NamedTuple):
     state: State
 
 
-@np.errstate(all="ignore")
 def summarise(plan: Plan, batch: Batch, *, lent: bool = False) -> State:
-    """Check a batch and summarise it. If `lent`, the state may keep views of its arrays."""
+    """Check a batch and summarise it. If `lent`, the state may keep views of its arrays.
+
+    The caller turns off NumPy's warnings, since what is not finite gets a note instead.
+    """
     if plan.untyped and not batch.untyped:  # Beside a file's rows, the text "2024" is a number.
         batch = replace(batch, untyped=True)
     fused = compiled() and all(spec.checks_rows for spec in plan.specs.values())

@@ -117,9 +117,8 @@ class OfConfusion(Estimator):
         tables, average = self._tables(view, (model,))
         read = self._proportion if self._is_proportion(average) else self._delta
         estimates = read(view, tables, average)
-        estimates.flags.insert(
-            0, Flag(estimates.value != estimates.value, "undefined", "warning", self.undefined)
-        )
+        if anywhere(undefined := estimates.value != estimates.value):
+            estimates.flags.insert(0, Flag(undefined, "undefined", "warning", self.undefined))
         estimates.labels = view.classes if average == "none" else None
         estimates.options = {} if average == "table" else {"average": average}
         return estimates

@@ -65,10 +65,9 @@ def _in_blocks(read: Callable[[slice], Any], count: int, each: int) -> list[Any]
 
 
 @np.errstate(all="ignore")
-def row_means(loss: np.ufunc, truth: Array, pred: Array) -> Array:
+def row_means(loss: np.ufunc, truth: Array, pred: Array, shares: Array) -> Array:
     """Each row's mean over the outputs of a function of the error."""
     size, count = truth.shape
-    shares = np.full(count, 1 / count)
     truth, pred = to_numbers(truth, "y_true", at_row), to_numbers(pred, "y_pred", at_row)
 
     def of_rows(rows: slice) -> Array:
@@ -120,7 +119,7 @@ class Outputs:
         return finished(self._each, self._bound, LEVEL)
 
     @np.errstate(all="ignore")
-    def mean(self, weights: Array | None = None) -> Estimate:
+    def mean(self, shares: Array) -> Estimate:
         """A mean of those. It needs only the variance of each row's scaled total."""
 
         def squares(scales: Array) -> Array:
@@ -131,9 +130,8 @@ class Outputs:
             return total(_in_blocks(of_rows, self._size, self._count))[:, None]
 
         correlation = Correlation(np.sqrt(self._squares)[None], squares)
-        weights = np.ones(self._count) if weights is None else weights
-        shares = (weights / weights.sum())[None]
-        found = mean_of_outputs(self._each, range(self._count), shares, correlation, self._n[:1])
+        outputs = range(self._count)
+        found = mean_of_outputs(self._each, outputs, shares[None], correlation, self._n[:1])
         return finished(found, self._bound, LEVEL)[0]
 
     def _read(self, read: Callable[..., list[Array]], *terms: Callable[..., Array]) -> Array:

@@ -94,15 +94,21 @@ class _Amounts(NamedTuple):
         self.require_one_output()
         return self._own(function, **options)
 
-    def _mean(self, function: Any, **options: Any) -> Estimate:
-        """errbar's own value, or its mean over the outputs."""
+    def _at_once(self, function: Any, options: dict[str, Any]) -> Outputs | None:
+        return Outputs.of(bound(function, {**options}), *self) if self.truth.ndim == 2 else None
+
+    def _mean(self, function: Any, shares: Array | None, **options: Any) -> Estimate | None:
+        """errbar's own value, or a mean over the outputs that allows for their correlation."""
         if self.truth.ndim == 1:
             return self._own(function, **options)
+        even = shares is None
+        shares = np.full(self.truth.shape[1], 1 / self.truth.shape[1]) if shares is None else shares
         if not options and (loss := _ROW_LOSSES.get(function)):
-            means = row_means(loss, self.truth, self.pred)
+            means = row_means(loss, self.truth, self.pred, shares)
             return self._own(functions.mae, truth=np.zeros(len(means)), pred=means)
-        outputs = Outputs.of(bound(function, {**options}), *self)
-        return outputs.mean() if outputs else self._own(function, **options)
+        if outputs := self._at_once(function, options):
+            return outputs.mean(shares)
+        return self._own(function, **options) if even else None
 
     @property
     def outputs(self) -> list["_Amounts"]:
@@ -117,22 +123,19 @@ class _Amounts(NamedTuple):
         **options: Any,
     ) -> Estimated:
         """Each output's value or a mean of them, after any `fix` to those that are not finite."""
-        named = isinstance(multioutput, str)
-        if multioutput is None or (named and multioutput == _MEAN):
-            found = self._mean(function, **options)
-            if math.isfinite(found) and all(x.code != "outputs_left_out" for x in found.notes):
+        shares = _shares(function, multioutput, self.truth.shape[1:])
+        if not (raw := shares is None and multioutput == _EACH):
+            found = self._mean(function, shares, **options)
+            if found is not None and _is_whole(found):
                 return found
-        raw, count = named and multioutput == _EACH, math.prod(self.truth.shape[1:])
-        shares = None if raw else _shares(function, multioutput, count)
-        at_once = count > 1 and Outputs.of(bound(function, {**options}), *self)
-        if at_once and shares is not None:
-            return at_once.mean(shares)
+        at_once = self._at_once(function, options) if raw else None
         each = at_once.each() if at_once else [x.one(function, **options) for x in self.outputs]
         if fix and not at_once:
             pairs = zip(each, self.outputs, strict=True)
             each = [x if math.isfinite(x) else fix(x, output) for x, output in pairs]
-        if shares is None:
+        if raw:
             return EstimateArray.of(each)
+        shares = np.ones(len(each)) if shares is None else shares
         return weighted_mean(each, shares) if each[1:] else each[0]
 
     def means(self, values: Array) -> Array:
@@ -192,17 +195,22 @@ class _Amounts(NamedTuple):
         return self.averaged(function, multioutput, fix, **options)
 
 
-def _shares(function: Any, multioutput: Any, outputs: int) -> Array:
-    """The outputs' weights in their mean."""
-    if not isinstance(multioutput, str | None):
-        if outputs == 1 or (shares := numbers(multioutput, "multioutput")).shape != (outputs,):
-            raise InputError(f"`multioutput` needs a weight for each of {outputs} outputs")
-        if shares.min() < 0 or not shares.any():
-            raise InputError("the weights in `multioutput` must be none negative and not all 0")
-        return shares * 1.0
-    by_variance = [_BY_VARIANCE] * (function in _OF_VARIANCES)
-    one_of("multioutput", multioutput, [_MEAN, _EACH, None, *by_variance])
-    return np.ones(outputs)
+def _shares(function: Any, multioutput: Any, outputs: tuple[int, ...]) -> Array | None:
+    """The outputs' shares of their mean, if they are given."""
+    if isinstance(multioutput, str | None):
+        if multioutput != _MEAN:
+            by_variance = [_BY_VARIANCE] * (function in _OF_VARIANCES)
+            one_of("multioutput", multioutput, [_MEAN, _EACH, None, *by_variance])
+        return None
+    if (weight := numbers(multioutput, "multioutput") * 1.0).shape != outputs:
+        raise InputError("`multioutput` needs a weight for each of several outputs")
+    if weight.min() < 0 or not weight.any():
+        raise InputError("the weights in `multioutput` must be none negative and not all 0")
+    return weight / weight.sum()
+
+
+def _is_whole(mean: Estimate) -> bool:
+    return math.isfinite(mean) and all(x.code != "outputs_left_out" for x in mean.notes)
 
 
 def mean_absolute_error(

@@ -21,7 +21,7 @@ from errbar.summaries.counts import Counts
 from errbar.summaries.moments import MomentsOf
 
 SIZE = 0  # The feature that holds a unit's weight. After it, each label has its `slots` features.
-_FEW_ENTRIES = 1 << 15
+_FEW_ENTRIES, _FEW_ROWS = 1 << 15, 256
 
 
 @dataclass(frozen=True)
@@ -170,7 +170,7 @@ class _Features:
     def of_matrix(self, values: Array, features: Array) -> Scatter:
         """Given the `[feature, unit]` values of some features."""
         rows, (width, count) = self.rows, values.shape
-        if rows.cell is None and not rows.frequency and count > max(width, _FEW_ENTRIES // width):
+        if rows.cell is None and not rows.frequency and count > max(width, _FEW_ROWS):
             return self.of_products(values @ values.T, features)
         feature, unit = values.nonzero()
         return self.of_entries(unit, features[feature], values[feature, unit])
