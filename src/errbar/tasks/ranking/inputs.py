@@ -16,9 +16,9 @@ from errbar.io.paths import File, one_file
 from errbar.io.text import decoded
 from errbar.notes import Note
 from errbar.options import Options, updated
+from errbar.tasks.ranking.columns import RunColumns
 from errbar.tasks.ranking.metrics.conventions import usual_conventions
 from errbar.tasks.ranking.nested import is_list, is_records, nesting
-from errbar.tasks.ranking.usual import RunColumns
 
 _IDS = [set(RunColumns.names[option].split()) for option in ("query", "item")]
 

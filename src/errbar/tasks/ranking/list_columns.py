@@ -18,10 +18,10 @@ from errbar.errors import InputError, listing, quote
 from errbar.inputs.infer_columns import plain_name
 from errbar.io.dialects.text_column import as_ids
 from errbar.io.ids import in_one_type, read_ids
+from errbar.tasks.ranking.columns import RankingColumns
 from errbar.tasks.ranking.list_text import UNORDERED, has_brackets, separator_in, split_cells
 from errbar.tasks.ranking.nested import is_list, objects
 from errbar.tasks.ranking.pairs import repeats
-from errbar.tasks.ranking.usual import RankingColumns
 
 _ID_FIELDS = {*RankingColumns.names["item"].split(), "id", "key"}
 _GRADE_FIELDS = {*RankingColumns.names["truth"].split(), "rating", "value"}

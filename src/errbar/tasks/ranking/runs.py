@@ -21,13 +21,13 @@ from errbar.inputs.tables import open_data
 from errbar.inputs.where import filtered
 from errbar.notes import Note
 from errbar.options import Options, updated
+from errbar.tasks.ranking.columns import UNNAMED_QUERY
 from errbar.tasks.ranking.entries import Entries, ListEntries, item_column
 from errbar.tasks.ranking.metrics.conventions import RANKED_LISTS
 from errbar.tasks.ranking.nested import is_records, nesting
 from errbar.tasks.ranking.source import QuerySource
 from errbar.tasks.ranking.tables import RankingTable
 from errbar.tasks.ranking.trec import QRELS, RUN
-from errbar.tasks.ranking.usual import UNNAMED_QUERY
 from errbar.tasks.ranking.validation import query_columns
 
 

@@ -14,6 +14,7 @@ from errbar.io.paths import part_files
 from errbar.io.text import TextFile, opening
 from errbar.notes import Note
 from errbar.options import Options
+from errbar.tasks.ranking.columns import RunColumns
 from errbar.tasks.ranking.entries import Entries, ListEntries, item_column
 from errbar.tasks.ranking.list_rows import separator_of
 from errbar.tasks.ranking.metrics.conventions import RANKED_LISTS
@@ -26,7 +27,6 @@ from errbar.tasks.ranking.nested import (
     record_table,
 )
 from errbar.tasks.ranking.trec import QRELS, RUN, TrecFile, TrecFormat, header_line, layout
-from errbar.tasks.ranking.usual import RunColumns
 
 _USUAL = RunColumns()
 _TABLE_NAME = re.compile(

@@ -15,11 +15,11 @@ from errbar.metrics.registry import BoundMetric
 from errbar.options import Options
 from errbar.summaries.base import Spec, Summary
 from errbar.summaries.moments import MomentsOf
+from errbar.tasks.ranking.columns import UNNAMED_QUERY, RankingColumns
 from errbar.tasks.ranking.histograms import ndcg_by_depth, spread_over_queries
 from errbar.tasks.ranking.inputs import open_ranking
 from errbar.tasks.ranking.lists import ALL
 from errbar.tasks.ranking.metrics.conventions import QUERIES
-from errbar.tasks.ranking.usual import UNNAMED_QUERY, RankingColumns
 from errbar.tasks.ranking.validation import QueryValidator
 
 
