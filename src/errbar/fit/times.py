@@ -8,15 +8,7 @@ from errbar.arrays import Array
 from errbar.data.source import Batch, Column, Source
 from errbar.errors import InputError, quote
 from errbar.io.dates import DURATION as DURATION
-from errbar.io.dates import (
-    FORMATS,
-    ISO,
-    SAMPLE_ROWS,
-    first_stray,
-    likely_formats,
-    parsed_seconds,
-    time_values,
-)
+from errbar.io.dates import FORMATS, ISO, first_stray, likely_formats, parsed_seconds, time_values
 from errbar.notes import Note
 
 
@@ -32,8 +24,8 @@ def time_columns(
     for batch in source.batches([Column(name, "text") for name in names]) if names else ():
         for name in (name for name in names if likely.get(name) != []):
             values = time_values(batch, Column(name, "text"))
-            if name not in likely and len(sample := values.drop_nulls().head(SAMPLE_ROWS)):
-                likely[name] = likely_formats(sample, formats)
+            if name not in likely and values.count():
+                likely[name] = likely_formats(values, formats)
             for spelling in likely.get(name, ()):
                 if stray := first_stray(values, parsed_seconds(values, spelling), batch):
                     strays.setdefault((name, spelling), stray)
