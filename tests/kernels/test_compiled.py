@@ -252,7 +252,8 @@ def test_bracketed_selection_is_exact(monkeypatch, use_compiled, q, pattern, cop
     expected = np.quantile(repeated, q, method="averaged_inverted_cdf")
     found = eb.ae_quantile(np.zeros(N), errors, q=q, weight=copies)
     assert found == pytest.approx(expected, rel=1e-15)
-    monkeypatch.setattr(selection, "_SAMPLE", N)
+    for limit in "_SAMPLE", "_FEW_WEIGHTED":
+        monkeypatch.setattr(selection, limit, N)
     sorted_whole = eb.ae_quantile(np.zeros(N), errors, q=q, weight=copies)
     assert (found.low, found.high) == (sorted_whole.low, sorted_whole.high)
 

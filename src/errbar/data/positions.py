@@ -118,7 +118,11 @@ class PositionRows(Rows):
         part = self.output
         if self.cell is not None:
             part = self.cell.astype(np.int64) * self.outputs + part
-        return self._split(part, cell, output)
+        split = self._split(part, cell, output)
+        if self.cell is None and self.is_whole:  # The columns of a matrix need no sorting out.
+            starts, each = np.arange(0, self.size, self.outputs), np.arange(self.outputs + 1)
+            split.rows.runs = (starts + each[:-1, None]).ravel(), each * len(starts)
+        return split
 
     def _split(self, part: Array, cell: Array, key: Array) -> Split:
         rows = Rows(**_fields_of(self))

@@ -16,6 +16,7 @@ from errbar.kernels.rowwise import Rowwise
 from errbar.kernels.threads import in_threads
 
 _SAMPLE = 40_000
+_FEW_WEIGHTED = 4_000  # Sorting with weights is slow, so a sample pays far sooner.
 _SLACK = 2.0  # Over the root of the sample's size: four standard errors of a median's share.
 _WORD = 64
 
@@ -49,7 +50,8 @@ def order_statistics(
     ranks = [place.rank(rows) for place in places]
     if not (checked or (compiled() and is_sampled(rows))):
         return None
-    if step := _step(rows):
+    if is_sampled(rows):
+        step = rows // _SAMPLE | 1
         sample = np.sort(np.concatenate([chunk.every(step).values() for chunk in chunks]))
         low, high = _bracket(sample, np.arange(1, len(sample) + 1), len(sample), places)
         parts = list(in_threads(lambda chunk: _between(chunk, low, high), chunks))
@@ -66,7 +68,8 @@ def order_statistics(
 
 def weighted_order_statistics(values: Array, weight: Array, places: Sequence[Place]) -> Array:
     """The same for values that have weights."""
-    if step := _step(len(values)):
+    if len(values) > _FEW_WEIGHTED:
+        step = int((len(values) / 4) ** (1 / 3)) | 1  # This leaves the fewest rows to sort in all.
         some = weight[::step].copy()
         sample, mass = _accumulated(values[::step].copy(), some)
         low, high = _bracket(sample, mass, mass[-1] ** 2 / dot(some, some), places)
@@ -84,11 +87,6 @@ def weighted_order_statistics(values: Array, weight: Array, places: Sequence[Pla
 def is_sampled(rows: int) -> bool:
     """Whether there are enough rows for a sample to pay."""
     return rows > 10 * _SAMPLE
-
-
-def _step(rows: int) -> int:
-    """How far apart the sample's rows are; 0 where sampling would not pay."""
-    return rows // _SAMPLE | 1 if is_sampled(rows) else 0
 
 
 def _bracket(
