@@ -1,4 +1,4 @@
-"""The inputs that people really have. None may be slower than scikit-learn."""
+"""The inputs that people really have."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -31,7 +31,7 @@ def _case(
 
 
 def cases(scale: float, folder: Path) -> Iterator[Case]:
-    """Other types, weights, ties and many classes."""
+    """Other types, weights, ties, several outputs and many classes."""
     rows = int(2_000_000 * scale)
     (value, estimate), (y, p), (label, guess) = (
         data.regression(rows),
@@ -46,6 +46,9 @@ def cases(scale: float, folder: Path) -> Iterator[Case]:
     yield _case("RMSE, float32", *rmse, value.astype(np.float32), estimate.astype(np.float32))
     yield _case("RMSE, weights", *rmse, value, estimate, weight)
     yield _case("RMSE, pandas", *rmse, pd.Series(value), pd.Series(estimate))
+    for size in 1000, rows // 10 * 10:
+        outputs = (x[:size].reshape(-1, 10) for x in (value, estimate))
+        yield _case("RMSE, 10 outputs", *rmse, *outputs)
     yield _case("R2", eb.r2, sklearn.r2_score, value, estimate)
     yield _case("MAPE", eb.mape, sklearn.mean_absolute_percentage_error, value, estimate)
     yield _case(
