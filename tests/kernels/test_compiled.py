@@ -6,7 +6,7 @@ import pytest
 
 import errbar as eb
 from errbar.data import source
-from errbar.kernels import elementary, selection
+from errbar.kernels import elementary, ordered, selection
 from errbar.kernels.compiler import jitable
 from errbar.kernels.policy import running
 from errbar.kernels.ranking import top_grades, top_rows
@@ -267,3 +267,14 @@ def test_the_fused_pass_keeps_its_digits(compiled):
     far = eb.mae(np.zeros(2 * N), np.concatenate([np.full(N, 1e12), 1e8 + VALUE]), **words)
     near = eb.mae(np.zeros(2 * N), np.concatenate([np.zeros(N), VALUE]), **words)
     assert (far - 1e8, far.high - 1e8) == pytest.approx((VALUE.mean(), near.high), rel=1e-7)
+
+
+@pytest.mark.parametrize("near", [0, 10, 1000])
+def test_a_sort_that_carries_codes_keeps_each_with_its_value(near):
+    """Some values differ only in the last bits, where the codes ride."""
+    values = np.r_[VALUE - 1, np.nextafter(VALUE[:near] - 1, 0), VALUE.round(), 0.0, -0.0]
+    rising = values.copy()
+    order = ordered.sort_carrying(rising, np.arange(len(values)))
+    assert np.array_equal(np.sort(order), np.arange(len(values)))
+    assert np.array_equal(values[order], rising)
+    assert np.array_equal(rising, np.sort(values))

@@ -118,14 +118,11 @@ class PositionRows(Rows):
         part = self.output
         if self.cell is not None:
             part = self.cell.astype(np.int64) * self.outputs + part
-        split = self._split(part, cell, output)
-        if self.cell is None and self.is_whole:  # The columns of a matrix need no sorting out.
-            starts, each = np.arange(0, self.size, self.outputs), np.arange(self.outputs + 1)
-            split.rows.runs = (starts + each[:-1, None]).ravel(), each * len(starts)
-        return split
+        is_matrix = self.cell is None and self.is_whole
+        return self._split(part, cell, output, _MatrixRows if is_matrix else Rows)
 
-    def _split(self, part: Array, cell: Array, key: Array) -> Split:
-        rows = Rows(**_fields_of(self))
+    def _split(self, part: Array, cell: Array, key: Array, kind: type[Rows] = Rows) -> Split:
+        rows = kind(**_fields_of(self))
         rows.cells, rows.cell = Cells((), len(cell)), part.astype(code_type(len(cell)), copy=False)
         return Split(rows, cell.astype(np.int64), key.astype(np.int64))
 
@@ -136,6 +133,15 @@ class UnitRows(Rows):
 
     positions: PositionRows
     shared: dict[object, Array] = field(default_factory=dict)
+
+
+class _MatrixRows(Rows):
+    """The entries of a matrix, whose cells are its columns and so need no sorting out."""
+
+    @cached_property
+    def runs(self) -> tuple[Array, Array]:
+        starts, each = np.arange(0, self.size, self.cells.size), np.arange(self.cells.size + 1)
+        return (starts + each[:-1, None]).ravel(), each * len(starts)
 
 
 _FIELDS = [x.name for x in fields(Rows)]

@@ -10,8 +10,7 @@ from errbar.caching import cached_property
 from errbar.estimators.base import Pairing, View
 from errbar.inference.dependence import ClusterSums, Influences
 from errbar.inference.variance import SamplingVariance, observed_steadiness
-from errbar.kernels.ordered import THREADED_ROWS
-from errbar.kernels.threads import in_threads
+from errbar.kernels.threads import THREADED_ROWS, in_threads
 from errbar.summaries.base import Spec
 from errbar.summaries.ordered import Ordered, OrderedRows
 

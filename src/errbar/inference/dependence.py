@@ -13,6 +13,7 @@ import numpy as np
 from errbar.arrays import Array, cross, sum_by
 from errbar.elementwise import sqrt, where
 from errbar.inference.variance import SamplingVariance, observed_steadiness, steadiness
+from errbar.kernels.threads import THREADED_ROWS, in_threads
 
 
 class ClusterSums(NamedTuple):
@@ -50,12 +51,14 @@ class Influences(NamedTuple):
     @classmethod
     def stack(cls, each: Sequence["Influences"]) -> "Influences":
         """Single estimates' influences as one array of them."""
-        parts = [
-            one.clusters._replace(estimate=one.clusters.estimate + index)
-            for index, one in enumerate(each)
-            if one.clusters
-        ]
-        sums = ClusterSums._make(map(np.concatenate, zip(*parts, strict=True))) if parts else None
+        sums = None
+        if parts := [one.clusters for one in each if one.clusters]:
+            counts = [len(one.clusters.cluster) if one.clusters else 0 for one in each]
+            _, *others = zip(*parts, strict=True)
+            joined = in_threads(np.concatenate, others, worthwhile=sum(counts) > THREADED_ROWS)
+            sums = ClusterSums(
+                np.arange(len(each), dtype=parts[0][0].dtype).repeat(counts), *joined
+            )
         columns = np.array([one[:5] for one in each]).T
         return cls._make([*columns, sums, any(one.heavy_tailed for one in each)])
 

@@ -8,10 +8,10 @@ import numpy as np
 from errbar.arrays import Array, runs
 from errbar.kernels.compiler import Kernel
 from errbar.kernels.policy import compiled
-from errbar.kernels.threads import get_threads, in_threads
+from errbar.kernels.threads import THREADED_ROWS, get_threads, in_threads
 
-THREADED_ROWS = 100_000
 _FEW_ROWS = 4000  # Below this, planning a compiled split costs more than it saves.
+_FEW_TO_CARRY = 4_000
 _FEW_NEAR = 32
 _PIECE = 1 << 17
 _SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
@@ -79,15 +79,18 @@ def sort_each(arrays: Sequence[Array]) -> None:
 
 
 def sort_carrying(values: Array, codes: Array) -> Array:
-    """Sort floats in place, and return their codes in that order, several times as fast as argsort.
+    """Sort floats in place, and return their codes in that order, twice as fast as argsort or more.
 
     The codes ride in the last bits of a copy. The few values that differ only there are put right.
     """
-    if values.dtype != np.float64 or not len(values) or not np.isfinite(np.ptp(values)):
+    if values.dtype != np.float64 or len(values) < _FEW_TO_CARRY:
+        return _sort_indirectly(values, codes)
+    mask = (1 << int(codes.max()).bit_length()) - 1
+    # Of evenly spread values, about this many pairs would differ only there.
+    if len(values) ** 2 * mask >> 52 > _FEW_NEAR or not np.isfinite(np.ptp(values)):
         return _sort_indirectly(values, codes)
     values += 0.0  # No negative zeros.
-    mask, rising = (1 << int(codes.max()).bit_length()) - 1, values.copy()
-    keys = values.view(np.int64) & ~mask
+    rising, keys = values.copy(), values.view(np.int64) & ~mask
     keys |= codes
     sort_each([rising, keys.view(np.float64)])
     change = rising.view(np.uint64)[1:] ^ rising.view(np.uint64)[:-1]

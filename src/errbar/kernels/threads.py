@@ -22,6 +22,8 @@ from errbar.errors import InputError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+THREADED_ROWS = 100_000  # Work on fewer is not worth handing to a thread.
+
 _chosen: int | None = None
 _worker = threading.local()
 

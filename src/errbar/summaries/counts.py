@@ -37,7 +37,7 @@ class Counts(Summary):
         if len(codes) - start > 1 and (span <= _SMALL or span <= 4 * len(codes[-1])):
             first = codes[start]
             for k in range(start + 1, len(codes) - 1):
-                first = first.astype(code_type(span + 1)) * code_type(span + 1)(sizes[k])
+                first = np.multiply(first, sizes[k], dtype=code_type(span + 1), casting="unsafe")
                 np.add(first, codes[k], out=first, casting="unsafe")
             sums = count_pairs(first, codes[-1], (span // sizes[-1], sizes[-1]), weight)
             (entries,) = sums[0].nonzero()

@@ -248,9 +248,10 @@ class OutcomeScatter(Spec[Scatter]):
 
 
 def _patterns(codes: Sequence[Array]) -> Array:
-    pattern = codes[0].astype(np.uint8)
-    for bit, code in enumerate(codes[1:], 1):
-        pattern |= code.astype(np.uint8, copy=False) * np.uint8(1 << bit)
+    pattern = codes[-1].astype(np.uint8)
+    for code in codes[-2::-1]:
+        pattern += pattern
+        pattern |= code.astype(np.uint8, copy=False)
     return pattern
 
 

@@ -14,8 +14,7 @@ from errbar.estimators.curves.sorted_scores import ClassScores, CurveStatistic, 
 from errbar.estimators.samples import Sample, squares
 from errbar.inference.dependence import ClusterSums, Influences, summed
 from errbar.inference.variance import SamplingVariance
-from errbar.kernels.ordered import THREADED_ROWS
-from errbar.kernels.threads import in_threads
+from errbar.kernels.threads import THREADED_ROWS, in_threads
 
 MOST_PAIRED_CLASSES = 300
 _FEW_CELLS = 4096

@@ -9,8 +9,8 @@ import numpy as np
 from errbar.arrays import Array, dot
 from errbar.elementwise import total
 from errbar.estimators.samples import kish
-from errbar.kernels.ordered import THREADED_ROWS, mass_below, sort_carrying, sort_each, split
-from errbar.kernels.threads import in_threads
+from errbar.kernels.ordered import mass_below, sort_carrying, sort_each, split
+from errbar.kernels.threads import THREADED_ROWS, in_threads
 
 
 @dataclass
@@ -101,11 +101,9 @@ class SortedScores(NamedTuple):
         def side(code: int) -> ClassScores:
             origin = np.flatnonzero(truth == code)
             chosen = values[origin]
-            order = chosen.argsort()
-            origin = origin[order]
-            return ClassScores(
-                chosen[order], None if weight is None else weight[origin], frequency, origin
-            )
+            origin = sort_carrying(chosen, origin)
+            own = None if weight is None else weight[origin]
+            return ClassScores(chosen, own, frequency, origin)
 
         return cls(*in_threads(side, (1, 0), worthwhile=len(values) > THREADED_ROWS))
 
