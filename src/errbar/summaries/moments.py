@@ -234,7 +234,7 @@ class MomentsOf(Spec[Moments]):
             return fused
         if not rows.checked:
             raise UncheckedError
-        if rows.cell is None and self.keep is None and rows.size > 2 * PIECE:
+        if rows.cell is None and self.keep is None and rows.size > (1 if terms[1:] else 2) * PIECE:
             return self._in_pieces(rows, terms)
         values = self.values(rows, terms)
         cell_runs = None if rows.cell is None else rows.runs
@@ -247,8 +247,8 @@ class MomentsOf(Spec[Moments]):
 
     def _in_pieces(self, rows: Rows, terms: list[Array | Rowwise]) -> Moments:
         """A record for each piece, whose several passes then stay in the cache."""
-        pieces = []
-        for own in (slice(at, at + PIECE) for at in range(0, rows.size, PIECE)):
+        pieces, step = [], -(-rows.size // -(-rows.size // PIECE))
+        for own in (slice(at, at + step) for at in range(0, rows.size, step)):
             values = self.values(
                 rows, [x.part(own) if isinstance(x, Rowwise) else x[own] for x in terms]
             )

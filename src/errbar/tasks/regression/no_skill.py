@@ -14,6 +14,7 @@ from errbar.estimators.means import Mean, Pooled
 from errbar.estimators.rows import KeptTerm, OfRows, RowStatistic, mean, saved
 from errbar.inference.mean import explained_interval
 from errbar.kernels.moments import W1
+from errbar.kernels.policy import compiled
 from errbar.kernels.rowwise import Rowwise, first
 from errbar.summaries.base import Spec, Summary
 from errbar.summaries.moments import Moments, MomentsOf, Term
@@ -33,7 +34,8 @@ TRUTH = Term(_truth, fusable=True)
 
 def loss_at(constant: float, loss: Term, truth: Array) -> Array:
     """Each row's loss if this is always predicted."""
-    given = Prediction("pred", "the best constant", np.full(len(truth), constant))
+    values = np.broadcast_to(np.float64(constant), len(truth))
+    given = Prediction("pred", "the best constant", values.copy() if compiled() else values)
     return loss.values(Rows(len(truth), truth.astype(np.float64, copy=False), [given], at_row), 0)
 
 
