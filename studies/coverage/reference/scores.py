@@ -75,6 +75,8 @@ def _precision(hits: Array, misses: Array) -> Array:
 
 
 def _roc_auc(hits: Array, misses: Array) -> Array:
+    if not hits.size:  # A sample may lack both classes of a pair.
+        return np.full(len(hits), np.nan)
     gained, lost = np.diff(hits, prepend=0), np.diff(misses, prepend=0)
     return (lost * (hits - gained / 2)).sum(axis=1) / (hits[:, -1] * misses[:, -1])
 
