@@ -11,7 +11,7 @@ from studies.coverage.report import markdown, write_csv
 from studies.coverage.scenarios import scenarios
 from studies.coverage.simulate import Effort, study
 
-REPORTED_SEED = 3  # The methods and the warnings were tuned on seeds 1 and 2.
+REPORTED_SEED = 4  # The methods and the warnings were tuned on seeds 1 to 3.
 
 
 def main(
