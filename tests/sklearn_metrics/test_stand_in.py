@@ -201,7 +201,7 @@ def test_outputs_taken_at_once_have_errbars_own_intervals(name, weights, rows, m
     mean, each = (
         OF_OUTPUTS[name](truth, pred, weight=weight, average=x) for x in ("macro", "none")
     )
-    monkeypatch.setattr(metrics.regression, "own", None)
+    monkeypatch.setattr(metrics.amounts, "own", None)
     call = partial(getattr(metrics, name), truth, pred, sample_weight=weight)
     found = call(), *call(multioutput="raw_values").members
     for ours, one in zip([mean, *each.values()], found, strict=True):
