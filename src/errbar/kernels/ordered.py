@@ -11,7 +11,7 @@ from errbar.kernels.policy import compiled
 from errbar.kernels.threads import THREADED_ROWS, get_threads, in_threads
 
 _FEW_ROWS = 4000  # Below this, planning a compiled split costs more than it saves.
-_FEW_TO_CARRY = 4_000
+_FEW_TO_CARRY = 4_000  # Fewer are left to argsort, which takes one call.
 _FEW_NEAR = 32
 _PIECE = 1 << 17
 _SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")

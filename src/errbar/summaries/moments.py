@@ -1,5 +1,6 @@
 """Weighted centred moments of per-unit terms. Raw sums would cancel; these merge stably."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self, cast
@@ -247,7 +248,7 @@ class MomentsOf(Spec[Moments]):
 
     def _in_pieces(self, rows: Rows, terms: list[Array | Rowwise]) -> Moments:
         """A record for each piece, whose several passes then stay in the cache."""
-        pieces, step = [], -(-rows.size // -(-rows.size // PIECE))
+        pieces, step = [], math.ceil(rows.size / math.ceil(rows.size / PIECE))
         for own in (slice(at, at + step) for at in range(0, rows.size, step)):
             values = self.values(
                 rows, [x.part(own) if isinstance(x, Rowwise) else x[own] for x in terms]
